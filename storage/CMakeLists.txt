@@ -6,8 +6,10 @@ add_library(storage STATIC
   engine.cpp
   keys.cpp
   log_padding.cpp
+  opening.cpp
   records.cpp
   store.cpp
   sweeper.cpp
+  witness.cpp
 )
 target_link_libraries(storage PUBLIC routing Threads::Threads PRIVATE PkgConfig::rocksdb)

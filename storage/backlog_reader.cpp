@@ -70,19 +70,21 @@ class SpaceReader {
 
   void add_state(const routing::ChunkKey& key, std::string_view value) {
     if (page_.chunks.empty() || page_.chunks.back().key != key) {
-      throw StorageError("a stored chunk of messages is missing, though its state is there");
+      throw DamageError("a stored chunk of messages is missing, though its state is there");
     }
     apply_chunk_state(value, page_.chunks.back().slots);
     page_.chunks.back().has_state = true;
   }
 
   void load_body(BodyId id, std::span<char> into) const {
-    bool whole = false;
-    view_.get(body_key(Tag::body, id), [&](std::string_view bytes) {
-      whole = bytes.size() == into.size();
-      if (whole) std::memcpy(into.data(), bytes.data(), bytes.size());
-    });
-    if (!whole) throw StorageError(fmt::format("the stored body {} is missing or damaged", id));
+    for (std::size_t offset = 0; offset < into.size(); offset += body_piece_size) {
+      bool whole = false;
+      view_.get(body_piece_key(id, offset), [&](std::string_view bytes) {
+        whole = bytes.size() == std::min(body_piece_size, into.size() - offset);
+        if (whole) std::memcpy(into.data() + offset, bytes.data(), bytes.size());
+      });
+      if (!whole) throw DamageError(fmt::format("the stored body {} is missing or damaged", id));
+    }
   }
 
   Database::View view_;

@@ -3,6 +3,13 @@
 #include "storage/records.hpp"
 
 namespace storage {
+namespace {
+
+// A write is copied twice, into the batch and the write buffer. So more new bodies than this go
+// ahead of their batch, in writes of about this size.
+constexpr std::size_t most_body_bytes_at_once = 2 * routing::mib;
+
+}  // namespace
 
 std::uint64_t read_number(const Database& database, std::string_view key) {
   std::uint64_t number = 0;
@@ -123,7 +130,7 @@ void BatchBuilder::hold_body(std::string_view reference_key, const amqp::Message
 
 void BatchBuilder::release_body(std::string_view reference_key, BodyId body) {
   Holders& holders = holders_of(body);
-  if (holders.after == 0) throw StorageError("a stored reference to a large body is damaged");
+  if (holders.after == 0) throw DamageError("a stored reference to a large body is damaged");
   --holders.after;
   batch_.erase(reference_key);
 }
@@ -143,23 +150,69 @@ BatchBuilder::Holders& BatchBuilder::holders_of(BodyId body) {
 
 // Only the batch's net effect counts, so a dead letter's body moves without being written again.
 void BatchBuilder::add_bodies() {
+  std::vector<BodyId> ahead;
+  std::size_t new_bytes = 0;
   for (const auto& [id, holders] : bodies_) {
     if (holders.after == holders.before) continue;
     if (holders.after == 0) {
-      batch_.erase(body_key(Tag::body, id));
+      erase_body(id, holders.body_size);
       batch_.erase(body_key(Tag::body_holders, id));
-      database_.note_garbage(holders.body_size);
       continue;
     }
     batch_.put(body_key(Tag::body_holders, id),
                amqp::Writer{}.u64(holders.after).u64(holders.body_size).view());
-    if (holders.before == 0) {
-      batch_.put(body_key(Tag::body, id), holders.source->body());
-      put_number(Key{Tag::last_body_id}, last_body_id_);
+    if (holders.before > 0) continue;
+    new_bytes += holders.body_size;
+    if (new_bytes > most_body_bytes_at_once) {
+      ahead.push_back(id);
+      continue;
+    }
+    for (std::size_t offset = 0; offset < holders.body_size; offset += body_piece_size) {
+      batch_.put(body_piece_key(id, offset),
+                 holders.source->body().substr(offset, body_piece_size));
     }
   }
+  if (new_bytes > 0) put_number(Key{Tag::last_body_id}, last_body_id_);
+  write_ahead(ahead);
   bodies_.clear();
   new_references_.clear();
+}
+
+// Each body is marked unfinished until the batch that holds it is written. That batch's sync
+// covers these writes too, and recovery replays no write without all before it.
+void BatchBuilder::write_ahead(std::span<const BodyId> bodies) {
+  if (bodies.empty()) return;
+  Batch pieces;
+  for (const BodyId id : bodies) {
+    const std::string_view bytes = bodies_.at(id).source->body();
+    pieces.put(body_key(Tag::unfinished_body, id), amqp::Writer{}.u64(bytes.size()).view());
+    batch_.erase(body_key(Tag::unfinished_body, id));
+    for (std::size_t offset = 0; offset < bytes.size(); offset += body_piece_size) {
+      pieces.put(body_piece_key(id, offset), bytes.substr(offset, body_piece_size));
+      if (pieces.bytes() < most_body_bytes_at_once) continue;
+      database_.write(pieces, /*sync=*/false);
+      pieces.clear();
+    }
+  }
+  if (!pieces.empty()) database_.write(pieces, /*sync=*/false);
+}
+
+void BatchBuilder::erase_body(BodyId body, std::uint64_t size) {
+  for (std::size_t offset = 0; offset < size; offset += body_piece_size) {
+    batch_.erase(body_piece_key(body, offset));
+  }
+  database_.note_garbage(size);
+}
+
+void BatchBuilder::erase_unfinished_bodies() {
+  const Key prefix{Tag::unfinished_body};
+  Database::View{database_}.scan(
+      prefix, past(prefix), [&](std::string_view key, std::string_view value) {
+        erase_body(decode_number(key.substr(sizeof(Tag))), decode_number(value));
+        batch_.erase(key);
+        return true;
+      });
+  write(/*sync=*/false);
 }
 
 }  // namespace storage

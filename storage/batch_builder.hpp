@@ -22,6 +22,8 @@ class BatchBuilder {
   // Removes a chunk's reference to its large body, and the body with its last reference.
   void release_body(std::string_view reference_key, BodyId body);
 
+  // Removes what a crash has left of bodies that were being written ahead of their batch.
+  void erase_unfinished_bodies();
   Batch& batch() { return batch_; }
   // Writes what has been added, if anything.
   void write(bool sync);
@@ -55,6 +57,8 @@ class BatchBuilder {
   void hold_body(std::string_view reference_key, const amqp::MessageRef& message);
   Holders& holders_of(BodyId body);
   void add_bodies();
+  void write_ahead(std::span<const BodyId> bodies);
+  void erase_body(BodyId body, std::uint64_t size);
 
   Database& database_;
   BodyId& last_body_id_;

@@ -14,7 +14,8 @@ class DataDirectory {
 
   std::filesystem::path durable() const { return root_ / "store"; }
   std::filesystem::path spill() const { return root_ / "spill"; }
-  // Where files are kept that recovery could not use.
+  std::filesystem::path witness() const { return root_ / "SYNCED"; }
+  // Where a repair keeps what it has replaced.
   std::filesystem::path damaged() const { return root_ / "damaged"; }
 
  private:

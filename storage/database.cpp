@@ -1,93 +1,22 @@
 #include "storage/database.hpp"
 
-#include <rocksdb/cache.h>
 #include <rocksdb/convenience.h>
 #include <rocksdb/db.h>
-#include <rocksdb/slice_transform.h>
-#include <rocksdb/table.h>
+#include <rocksdb/file_system.h>
 #include <rocksdb/write_batch.h>
 
-#include "storage/keys.hpp"
 #include "storage/log_padding.hpp"
+#include "storage/opening.hpp"
+#include "storage/witness.hpp"
 
 namespace storage {
 namespace {
 
 namespace fs = std::filesystem;
-using routing::kib;
 using routing::mib;
 
 // Less than this is not worth a compaction.
 constexpr std::uint64_t much_garbage = 16 * mib;
-
-void require(const rocksdb::Status& status, std::string_view action, const fs::path& path) {
-  if (!status.ok()) {
-    throw StorageError(fmt::format("cannot {} {}: {}", action, path.string(), status.ToString()));
-  }
-}
-
-// A lane's summary, and its chunks, are each written near their last place in the write buffer.
-// Searching from there keeps the cost of a write from growing with the number of queues.
-class LanePrefix final : public rocksdb::SliceTransform {
- public:
-  static constexpr std::size_t size =
-      sizeof(Tag) + sizeof(HostId) + sizeof(routing::QueueId) + sizeof(routing::LaneId);
-  static constexpr std::size_t longest_key = size + sizeof(routing::Sequence) + 1;
-
-  const char* Name() const override { return "LanePrefix"; }
-  rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return {key.data(), size}; }
-  bool InDomain(const rocksdb::Slice& key) const override {
-    return key.size() >= size && key.size() <= longest_key &&
-           (static_cast<Tag>(key[0]) == Tag::lane || static_cast<Tag>(key[0]) == Tag::chunk);
-  }
-};
-
-rocksdb::Options options_for(routing::Space space, const Settings& settings) {
-  rocksdb::Options options;
-  options.create_if_missing = true;
-  options.max_open_files = 512;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.max_log_file_size = mib;
-  options.keep_log_file_num = 2;
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-
-  // Every other mode opens quietly after some kinds of damage, and drops what follows.
-  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kAbsoluteConsistency;
-  // After a failed write nothing more may be confirmed, so RocksDB must not resume by itself.
-  options.max_bgerror_resume_count = 0;
-  options.avoid_flush_during_shutdown = true;
-
-  // Of the memory, two write buffers of the durable space take 2/3, the spill space's 1/6.
-  options.write_buffer_size = settings.memory / (space == routing::Space::durable ? 3 : 12);
-  options.max_write_buffer_number = 2;
-  // A flush reaches the disk in steps, so that no commit's sync waits behind all of it.
-  options.bytes_per_sync = mib;
-  options.allow_concurrent_memtable_write = false;
-  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<LanePrefix>();
-
-  // Chunks go to blob files, which compactions do not copy. A file goes when its last chunk does.
-  options.enable_blob_files = true;
-  options.min_blob_size = kib;
-  options.compression = rocksdb::kNoCompression;
-  options.level_compaction_dynamic_level_bytes = true;
-
-  rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(settings.memory / 12, /*num_shard_bits=*/0);
-  table.block_size = 16 * kib;
-  table.cache_index_and_filter_blocks = true;
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  return options;
-}
-
-// Replaces any earlier copy, so that repeated crashes do not fill the disk.
-void keep_logs(const fs::path& path, const fs::path& damaged) {
-  fs::remove_all(damaged);
-  fs::create_directories(damaged);
-  for (const auto& entry : fs::directory_iterator{path}) {
-    if (entry.path().extension() == ".log") fs::copy(entry.path(), damaged);
-  }
-}
 
 }  // namespace
 
@@ -104,11 +33,13 @@ void Batch::erase_range(std::string_view from, std::string_view to) {
   // RocksDB 7.8 corrupts its write buffer if a range starts at a key that has an insertion hint.
   // So this one starts just after `from`, at a key that is too long for one.
   erase(from);
-  const std::string start = std::string{from}.append(LanePrefix::longest_key, '\0');
+  const std::string start = std::string{from}.append(longest_hinted_key, '\0');
   require(writes_->DeleteRange(start, to), "add to", "a batch");
 }
 
 bool Batch::empty() const { return writes_->Count() == 0; }
+
+std::size_t Batch::bytes() const { return writes_->GetDataSize(); }
 
 void Batch::clear() {
   constexpr std::size_t kept_capacity = 8 * mib;
@@ -150,31 +81,15 @@ void Database::View::scan(
   require(entry->status(), "read", database_.path_);
 }
 
-Database::Database(routing::Space space, const fs::path& path, const fs::path& damaged,
-                   const Settings& settings)
-    : path_(path),
-      has_log_(space == routing::Space::durable),
-      environment_(make_padding_environment()) {
+Database::Database(routing::Space space, const fs::path& path, const Settings& settings,
+                   Witness* witness)
+    : path_(path), has_log_(space == routing::Space::durable) {
+  auto files = with_padded_logs(settings.file_system ? settings.file_system
+                                                     : rocksdb::FileSystem::Default());
+  environment_ = rocksdb::NewCompositeEnv(witness == nullptr ? files : witness->watching(files));
   rocksdb::Options options = options_for(space, settings);
-  options.env = settings.environment != nullptr ? settings.environment : environment_.get();
-  rocksdb::DB* opened = nullptr;
-  rocksdb::Status status = rocksdb::DB::Open(options, path, &opened);
-  if (status.IsCorruption()) {
-    // A crash can tear the log's unsynced end, and that must need no operator.
-    const std::string damage = status.ToString();
-    keep_logs(path, damaged);
-    options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
-    status = rocksdb::DB::Open(options, path, &opened);
-    if (status.ok()) {
-      settings.warn(fmt::format(
-          "the write-ahead log in {} is torn or damaged ({}), and was read up to that point. If "
-          "the broker died while writing, only what it never confirmed is gone. If not, check the "
-          "disk: a copy of the log is in {}",
-          path.string(), damage, damaged.string()));
-    }
-  }
-  require(status, "open", path);
-  db_.reset(opened);
+  options.env = environment_.get();
+  db_ = open_database(std::move(options), path, witness, settings);
 }
 
 Database::~Database() = default;

@@ -13,12 +13,15 @@
 
 namespace rocksdb {
 class DB;
+class Env;
 class Snapshot;
 class WriteBatch;
 }  // namespace rocksdb
 
-// All our use of RocksDB is behind this header. Every failure throws StorageError.
+// RocksDB, as the rest of the store sees it. Every failure throws StorageError.
 namespace storage {
+
+class Witness;
 
 // Puts and deletes that are applied together.
 class Batch {
@@ -34,6 +37,7 @@ class Batch {
   // Requires: both are the keys of chunks.
   void erase_range(std::string_view from, std::string_view to);
   bool empty() const;
+  std::size_t bytes() const;
   void clear();
 
  private:
@@ -63,10 +67,9 @@ class Database {
     const rocksdb::Snapshot* snapshot_;
   };
 
-  // If the write-ahead log is damaged, it warns, copies the log to `damaged`, and opens with
-  // what comes before the damage.
-  Database(routing::Space space, const std::filesystem::path& path,
-           const std::filesystem::path& damaged, const Settings& settings);
+  // `witness` must outlast it; the spill space has none.
+  Database(routing::Space space, const std::filesystem::path& path, const Settings& settings,
+           Witness* witness = nullptr);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();

@@ -25,7 +25,7 @@ struct Engine::Part {
   Part(Space space, Engine& engine)
       : database(space,
                  space == Space::durable ? engine.directory_.durable() : engine.directory_.spill(),
-                 engine.directory_.damaged(), engine.settings_),
+                 engine.settings_, space == Space::durable ? &engine.witness_ : nullptr),
         builder(database, engine.last_body_id_),
         sweeper(database, builder) {}
 
@@ -37,9 +37,12 @@ struct Engine::Part {
 Engine::Engine(Settings settings)
     : settings_(std::move(settings)),
       directory_(settings_.directory),
+      witness_(directory_.witness(), settings_),
       durable_(std::make_unique<Part>(Space::durable, *this)) {
   last_body_id_ = read_number(durable_->database, Key{Tag::last_body_id});
   commit_number_ = read_number(durable_->database, Key{Tag::commit_number});
+  witness_.note_commit(commit_number_);
+  durable_->builder.erase_unfinished_bodies();
 }
 
 Engine::~Engine() = default;
@@ -104,6 +107,7 @@ void Engine::commit(std::span<const HostChanges> batches) {
     const auto started = std::chrono::steady_clock::now();
     builder.write(/*sync=*/true);
     sync_times_.add(std::chrono::steady_clock::now() - started);
+    witness_.note_commit(commit_number_);
   }
   if (spill_owner_) spill_owner_->builder.write(/*sync=*/false);
 }

@@ -8,6 +8,7 @@
 #include "storage/data_directory.hpp"
 #include "storage/sync_times.hpp"
 #include "storage/types.hpp"
+#include "storage/witness.hpp"
 
 namespace storage {
 
@@ -52,6 +53,7 @@ class Engine {
 
   Settings settings_;
   DataDirectory directory_;
+  Witness witness_;
   BodyId last_body_id_ = 0;
   std::uint64_t commit_number_ = 0;
   SyncTimes sync_times_;

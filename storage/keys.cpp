@@ -15,7 +15,7 @@ amqp::Reader after_host(std::string_view key) {
 }  // namespace
 
 void require_complete(const amqp::Reader& in, std::string_view what) {
-  if (!in.complete()) throw StorageError(fmt::format("a stored {} is damaged", what));
+  if (!in.complete()) throw DamageError(fmt::format("a stored {} is damaged", what));
 }
 
 std::string past(std::string_view prefix) {

@@ -21,6 +21,7 @@ enum class Tag : std::uint8_t {
   queue = 'Q',
   record = 'R',
   discard = 'S',
+  unfinished_body = 'U',
   body = 'b',
   chunk = 'c',
   deadline = 'd',
@@ -62,6 +63,13 @@ inline Key chunk_state_key(HostId host, const routing::ChunkKey& chunk) {
   return Key{Tag::chunk, host, chunk}.add(std::uint8_t{1});
 }
 inline Key body_key(Tag tag, BodyId body) { return Key{tag}.add(body); }
+// A large body is stored in pieces, so that neither writing nor reading it needs a whole copy.
+inline constexpr std::size_t body_piece_size = routing::mib;
+
+inline Key body_piece_key(BodyId body, std::size_t offset) {
+  return body_key(Tag::body, body).add(static_cast<std::uint32_t>(offset / body_piece_size));
+}
+
 Key deadline_key(HostId host, routing::QueueId queue, routing::DeadlineCursor entry);
 Key discard_key(HostId host, const routing::Discard& discard);
 std::string exchange_key(HostId host, std::string_view name);
@@ -76,13 +84,13 @@ struct ParsedDiscard {
   routing::Discard discard;
 };
 
-// Each throws StorageError if the key is malformed.
+// Each throws DamageError if the key is malformed.
 ParsedChunkKey parse_chunk_key(std::string_view key);
 routing::DeadlineCursor parse_deadline_key(std::string_view key);
 ParsedDiscard parse_discard_key(std::string_view key);
 routing::BindingDefinition parse_binding_key(std::string_view key);
 
-// Throws StorageError unless `in` has read exactly all of a sound `what`.
+// Throws DamageError unless `in` has read exactly all of a sound `what`.
 void require_complete(const amqp::Reader& in, std::string_view what);
 
 }  // namespace storage

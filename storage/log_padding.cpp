@@ -1,9 +1,6 @@
 #include "storage/log_padding.hpp"
 
-#include <fcntl.h>
-#include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
-#include <unistd.h>
 
 #include <array>
 
@@ -21,14 +18,10 @@ constexpr std::uint64_t page_size = 4096;
 
 class PaddedLog final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  PaddedLog(std::unique_ptr<rocksdb::FSWritableFile> file, const std::string& path)
-      : FSWritableFileOwnerWrapper(std::move(file)),
-        descriptor_(::open(path.c_str(), O_WRONLY | O_CLOEXEC)) {}
-  PaddedLog(const PaddedLog&) = delete;
-  PaddedLog& operator=(const PaddedLog&) = delete;
-  ~PaddedLog() override {
-    if (descriptor_ >= 0) ::close(descriptor_);
-  }
+  // `padding` is the same file, opened for writing at any place.
+  PaddedLog(std::unique_ptr<rocksdb::FSWritableFile> file,
+            std::unique_ptr<rocksdb::FSRandomRWFile> padding)
+      : FSWritableFileOwnerWrapper(std::move(file)), padding_(std::move(padding)) {}
 
   IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
     const std::uint64_t end = GetFileSize(options, debug);
@@ -50,15 +43,13 @@ class PaddedLog final : public rocksdb::FSWritableFileOwnerWrapper {
     static constexpr std::array<char, page_size> zeros{};
     // A page at a time, or the kernel may cache them as one, and write it whole at each sync.
     for (padded_until_ = end; padded_until_ < end + padding_size;) {
-      const ssize_t written =
-          ::pwrite(descriptor_, zeros.data(), page_size - padded_until_ % page_size,
-                   static_cast<off_t>(padded_until_));
-      if (written <= 0) return;
-      padded_until_ += written;
+      const std::uint64_t size = page_size - padded_until_ % page_size;
+      if (!padding_->Write(padded_until_, {zeros.data(), size}, {}, nullptr).ok()) return;
+      padded_until_ += size;
     }
   }
 
-  int descriptor_;
+  std::unique_ptr<rocksdb::FSRandomRWFile> padding_;
   std::uint64_t synced_ = 0;
   std::uint64_t padded_until_ = 0;
   std::uint64_t usual_commit_size_ = 2 * largest_padded_commit;
@@ -66,7 +57,7 @@ class PaddedLog final : public rocksdb::FSWritableFileOwnerWrapper {
 
 class PaddingFileSystem final : public rocksdb::FileSystemWrapper {
  public:
-  PaddingFileSystem() : FileSystemWrapper(rocksdb::FileSystem::Default()) {}
+  using FileSystemWrapper::FileSystemWrapper;
 
   const char* Name() const override { return "PaddingFileSystem"; }
 
@@ -74,8 +65,10 @@ class PaddingFileSystem final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
     IOStatus status = target()->NewWritableFile(path, options, file, debug);
-    if (status.ok() && path.ends_with(".log")) {
-      *file = std::make_unique<PaddedLog>(std::move(*file), path);
+    std::unique_ptr<rocksdb::FSRandomRWFile> padding;
+    if (status.ok() && path.ends_with(".log") &&
+        target()->NewRandomRWFile(path, options, &padding, debug).ok()) {
+      *file = std::make_unique<PaddedLog>(std::move(*file), std::move(padding));
     }
     return status;
   }
@@ -83,8 +76,9 @@ class PaddingFileSystem final : public rocksdb::FileSystemWrapper {
 
 }  // namespace
 
-std::unique_ptr<rocksdb::Env> make_padding_environment() {
-  return rocksdb::NewCompositeEnv(std::make_shared<PaddingFileSystem>());
+std::shared_ptr<rocksdb::FileSystem> with_padded_logs(
+    const std::shared_ptr<rocksdb::FileSystem>& inner) {
+  return std::make_shared<PaddingFileSystem>(inner);
 }
 
 }  // namespace storage

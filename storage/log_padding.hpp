@@ -3,7 +3,7 @@
 #include <memory>
 
 namespace rocksdb {
-class Env;
+class FileSystem;
 }
 
 // Syncing a file that has grown must write its new size too, which is a second write or a journal
@@ -11,7 +11,7 @@ class Env;
 // and a sync writes data alone. RocksDB's reader takes zeros for unused space.
 namespace storage {
 
-// The real environment, but with logs that are padded.
-std::unique_ptr<rocksdb::Env> make_padding_environment();
+std::shared_ptr<rocksdb::FileSystem> with_padded_logs(
+    const std::shared_ptr<rocksdb::FileSystem>& inner);
 
 }  // namespace storage

@@ -9,7 +9,7 @@
 #include "routing/changes.hpp"
 #include "storage/types.hpp"
 
-// The values, which docs/storage.md specifies. Each decoder throws StorageError on damage.
+// The values, which docs/storage.md specifies. Each decoder throws DamageError on damage.
 namespace storage {
 
 void encode(amqp::Writer& out, const routing::ExchangeDefinition& exchange);

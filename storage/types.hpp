@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 
 #include "routing/types.hpp"
 
 namespace rocksdb {
-class Env;
+class FileSystem;
 }
 
 namespace storage {
@@ -18,17 +19,24 @@ enum class HostId : std::uint32_t {};  // A virtual host's name in keys. Never r
 inline constexpr HostId no_host{0};    // For the node's own records.
 using BodyId = std::uint64_t;
 
-// The disk has failed us, or holds what we did not write. The message is for the operator.
+// The disk has failed us. The message is for the operator.
 class StorageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
+// The disk holds what we did not write, so that trying again will not help.
+class DamageError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
 struct Settings {
   std::filesystem::path directory;
-  std::size_t memory = 96 * routing::mib;        // For RocksDB's write buffers and caches.
-  std::function<void(const std::string&)> warn;  // May be called from any thread.
-  rocksdb::Env* environment = nullptr;           // Null for the real file system.
+  std::size_t memory = 96 * routing::mib;            // For RocksDB's write buffers and caches.
+  std::function<void(const std::string&)> warn;      // May be called from any thread.
+  std::shared_ptr<rocksdb::FileSystem> file_system;  // Null for the real one.
+  int open_files = 512;                              // For each of the two databases.
 };
 
 }  // namespace storage

@@ -93,10 +93,9 @@ fs::path make_temporary_directory() {
 }  // namespace
 
 Disk::Disk()
-    : environment_(rocksdb::NewCompositeEnv(std::make_shared<WatchedFileSystem>(syncs))),
-      settings_{make_temporary_directory(), 24 * routing::mib,
+    : settings_{make_temporary_directory(), 24 * routing::mib,
                 [this](const std::string& warning) { warnings.push_back(warning); },
-                environment_.get()} {}
+                std::make_shared<WatchedFileSystem>(syncs)} {}
 
 Disk::~Disk() {
   close();
@@ -120,12 +119,11 @@ void Disk::sweep_all() {
 
 std::map<Tag, std::size_t> Disk::message_keys() {
   close();
-  const storage::Database database{routing::Space::durable, store_path(),
-                                   settings_.directory / "damaged", settings_};
+  const storage::Database database{routing::Space::durable, store_path(), settings_};
   const storage::Database::View view{database};
   std::map<Tag, std::size_t> counts;
-  for (const Tag tag : {Tag::discard, Tag::body, Tag::chunk, Tag::deadline, Tag::body_holders,
-                        Tag::body_reference}) {
+  for (const Tag tag : {Tag::discard, Tag::unfinished_body, Tag::body, Tag::chunk, Tag::deadline,
+                        Tag::body_holders, Tag::body_reference}) {
     const storage::Key prefix{tag};
     view.scan(prefix, storage::past(prefix), [&](std::string_view, std::string_view) {
       ++counts[tag];

@@ -30,7 +30,7 @@ class Disk {
   ~Disk();
 
   // Has the engine use the file system just as the broker does, from its next opening on.
-  void use_real_syncs() { settings_.environment = nullptr; }
+  void use_real_syncs() { settings_.file_system.reset(); }
   // Opens it if it is closed.
   storage::Engine& engine();
   void close() { engine_.reset(); }
@@ -45,7 +45,6 @@ class Disk {
   std::vector<std::string> warnings;
 
  private:
-  std::unique_ptr<rocksdb::Env> environment_;
   storage::Settings settings_;
   std::unique_ptr<storage::Engine> engine_;
 };

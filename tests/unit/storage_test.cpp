@@ -197,12 +197,16 @@ fs::path log_of(const Disk& disk) {
   throw std::logic_error("there is no write-ahead log");
 }
 
-TEST_CASE("recovery warns whenever it drops a part of the log, and only then", "[storage]") {
+TEST_CASE("recovery drops a torn end with a warning, and refuses a log that has lost a commit",
+          "[storage]") {
   constexpr std::size_t count = 60;
   constexpr std::size_t sector_size = 512;
   Disk disk;
   disk.use_real_syncs();
+  const fs::path witness = disk.store_path().parent_path() / "SYNCED";
+  const fs::path earlier_witness = witness.string() + ".earlier";
   for (std::uint64_t id = 1; id <= count; ++id) {
+    if (id == count) fs::copy_file(witness, earlier_witness);
     PutQueue change = put_queue(id);
     change.queue.arguments.add_text("filler", std::string(4 * sector_size, 'x'));
     disk.commit({change});
@@ -214,7 +218,13 @@ TEST_CASE("recovery warns whenever it drops a part of the log, and only then", "
   // The log may be padded with zeros.
   const std::size_t end = contents.str().find_last_not_of('\0');
 
+  const auto check_is_refused = [&] {
+    CHECK_THROWS_AS(disk.engine(), storage::DamageError);
+    CHECK_THROWS_AS(disk.engine(), storage::DamageError);
+  };
+
   SECTION("a torn end") {
+    fs::rename(earlier_witness, witness);
     fs::resize_file(log, (end / sector_size - 1) * sector_size);
     SECTION("at the end of the file") {}
     SECTION("before padding") { fs::resize_file(log, contents.str().size()); }
@@ -233,17 +243,41 @@ TEST_CASE("recovery warns whenever it drops a part of the log, and only then", "
     const std::size_t last_block = end / block_size * block_size;
     std::fstream{log}.seekp(static_cast<std::streamoff>(last_block + high_byte_of_length))
         << '\x7F';
-    CHECK(disk.engine().recover(host_id).queues.size() < count - 1);
-    CHECK(disk.warnings.size() == 1);
+    check_is_refused();
   }
   SECTION("damage in the middle") {
     std::fstream{log}.seekp(static_cast<std::streamoff>(end / 2)) << "damaged bytes";
-    const std::size_t recovered = disk.engine().recover(host_id).queues.size();
-    CHECK((recovered > 0 && recovered < count));
-    REQUIRE(disk.warnings.size() == 1);
-    CHECK(disk.warnings[0].find("damaged") != std::string::npos);
-    CHECK(fs::exists(disk.store_path() / ".." / "damaged" / log.filename()));
+    check_is_refused();
+    CHECK(fs::file_size(log) > end);
   }
+  SECTION("an end that was synced") {
+    fs::resize_file(log, end - 1);
+    check_is_refused();
+  }
+  SECTION("no log at all") {
+    fs::remove(log);
+    check_is_refused();
+  }
+}
+
+TEST_CASE("a body of many pieces comes back whole, or leaves nothing behind", "[storage]") {
+  const amqp::MessageRef message = amqp::Message::make({}, Random{1}.bytes(5 * mib + 1));
+  Disk disk;
+  disk.commit({put_queue(1)});
+  const fs::path witness = disk.store_path().parent_path() / "SYNCED";
+  disk.commit({put({queue}, message)});
+  disk.close();
+
+  SECTION("committed") {
+    CHECK((chunks_of(disk, queue).at(0).slots.at(0).message->body() == message->body()));
+    disk.commit({DeleteChunk{Space::durable, {queue}, false, true}});
+  }
+  SECTION("cut short") {
+    fs::remove(witness);
+    fs::resize_file(log_of(disk), 3 * mib + mib / 2);
+    CHECK(chunks_of(disk, queue).empty());
+  }
+  CHECK(disk.message_keys().empty());
 }
 
 }  // namespace
