@@ -16,6 +16,10 @@ std::string copy_of(View view) {
   return {view.data(), view.size()};
 }
 
+Malformed head_too_large() {
+  return {431, fmt::format("the request's head is larger than {} bytes", largest_head)};
+}
+
 Malformed too_large(std::size_t largest) {
   return {413, fmt::format("the body is larger than {} bytes", largest)};
 }
@@ -31,7 +35,7 @@ struct RequestParser::State {
     // What the parser leaves is part of a line, of the head or before a chunk.
     if (failure == beast::error::header_limit ||
         (failure == beast::error::need_more && input.size() > largest_head)) {
-      throw Malformed{431, fmt::format("the request's head is larger than {} bytes", largest_head)};
+      throw head_too_large();
     }
     if (failure == beast::error::body_limit) throw too_large(largest_body);
     if (failure && failure != beast::error::need_more)
@@ -40,6 +44,7 @@ struct RequestParser::State {
   }
 
   beast::request_parser<beast::string_body> parser;
+  std::size_t head_size = 0;  // Taken so far.
   std::size_t largest_body = 0;
   bool has_unknown_end = false;
 };
@@ -54,7 +59,12 @@ RequestParser::~RequestParser() = default;
 bool RequestParser::read_head(std::string& input, Request& request) {
   auto& parser = state_->parser;
   while (!parser.is_header_done()) {
-    if (!state_->take_from(input)) return false;
+    // The parser's own limit starts again with each line that it has taken.
+    const std::size_t received = state_->head_size + input.size();
+    const bool has_advanced = state_->take_from(input);
+    state_->head_size = received - input.size();
+    if ((has_advanced ? state_->head_size : received) > largest_head) throw head_too_large();
+    if (!has_advanced) return false;
   }
   request.method = copy_of(parser.get().method_string());
   request.target = copy_of(parser.get().target());
