@@ -14,6 +14,8 @@ namespace {
 // About a millisecond. PCRE2's own limit starts again at each position in the name, so the steps
 // are counted in a callout.
 constexpr std::size_t most_steps = 100'000;
+// Each step may keep a copy of every capturing group, and the thread keeps that memory.
+constexpr std::uint32_t most_memory_kib = 1024;
 // On a run this long, three nested wildcards pass and four do not.
 constexpr std::size_t probe_length = 48;
 
@@ -27,6 +29,7 @@ struct Workspace {
       return ++*static_cast<std::size_t*>(so_far) > most_steps ? PCRE2_ERROR_CALLOUT : 0;
     };
     pcre2_set_callout(limits.get(), count, &steps);
+    pcre2_set_heap_limit(limits.get(), most_memory_kib);
   }
 
   std::size_t steps = 0;
