@@ -1,7 +1,5 @@
 #include "routing/queue/subscribers.hpp"
 
-#include <algorithm>
-
 namespace routing {
 
 void Subscribers::set_single_active(bool single_active) {
@@ -13,6 +11,7 @@ void Subscribers::set_single_active(bool single_active) {
 
 void Subscribers::add(Subscriber& subscriber) {
   all_.push_back(subscriber);
+  ranked_.insert(subscriber);
   ++count_;
   if (single_active_ && active_ == nullptr) active_ = &subscriber;
   resume(subscriber);
@@ -21,11 +20,12 @@ void Subscribers::add(Subscriber& subscriber) {
 void Subscribers::remove(Subscriber& subscriber) {
   subscriber.member_link.unlink();
   subscriber.turn_link.unlink();
+  subscriber.rank_link.unlink();
   --count_;
   if (active_ != &subscriber) return;
 
-  const auto heir = std::max_element(all_.begin(), all_.end(), ByMember<&Subscriber::priority>{});
-  active_ = heir == all_.end() ? nullptr : &*heir;
+  // The oldest of the highest priority.
+  active_ = ranked_.empty() ? nullptr : &*ranked_.lower_bound(*ranked_.rbegin());
   if (active_ != nullptr) resume(*active_);
 }
 

@@ -38,6 +38,7 @@ class Subscriber {
   bool exclusive = false;
   ListLink member_link;
   ListLink turn_link;
+  SetLink rank_link;
 };
 
 // One queue's consumers, and whose turn it is. Only those that may have room are in the rotation,
@@ -73,6 +74,8 @@ class Subscribers {
   using Level = List<Subscriber, &Subscriber::turn_link>;
 
   List<Subscriber, &Subscriber::member_link> all_;  // Oldest first.
+  // So that the next active one is found without a search.
+  SortedSet<Subscriber, &Subscriber::rank_link, &Subscriber::priority> ranked_;
   std::size_t count_ = 0;
   std::map<std::int64_t, Level, std::greater<>> rotation_;
   bool single_active_;
