@@ -37,15 +37,21 @@ def pytest_addoption(parser):
                     help="run every test with each of these thread counts (1,3)")
     group.addoption("--sanitized", action="store_true",
                     help="the binary has a sanitizer: skip assertions on resident memory")
+    group.addoption("--full-size", action="store_true",
+                    help="also test the limits that take minutes or gigabytes to reach")
 
 
 def pytest_generate_tests(metafunc):
     if "broker_threads" in metafunc.fixturenames and not metafunc.config.getoption("broker_url"):
         counts = [int(count) for count in metafunc.config.getoption("broker_threads").split(",")]
+        if "one_thread_count" in metafunc.fixturenames:
+            counts = counts[-1:]
         metafunc.parametrize("broker_threads", counts, indirect=True, ids="threads={}".format)
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("full_size") and not item.config.getoption("full_size"):
+        pytest.skip("needs --full-size")
     difference = item.get_closest_marker("deliberate_difference")
     url = item.config.getoption("broker_url")
     if difference and url and product_at(url) != "Leveret":
@@ -66,6 +72,11 @@ def product_at(url):
 def broker_threads(request):
     """The thread count under test; None with --broker-url."""
     return getattr(request, "param", None)
+
+
+@pytest.fixture
+def one_thread_count():
+    """Runs the test with only the last of --broker-threads."""
 
 
 @pytest.fixture(scope="session")

@@ -154,8 +154,6 @@ Selection select(const Call& call, const Source& source, std::size_t first, std:
   // The best so far, as a heap with the worst of them on top.
   std::vector<Ranked> best;
   for (bool has_more = true; has_more;) {
-    if (best.size() > most_rows_without_ticket && !selection.ticket)
-      selection.ticket = ticket_for_large_sort(call);
     std::vector<Row> rows;
     has_more = source(rows);
     for (Row& row : rows) {
@@ -167,6 +165,8 @@ Selection select(const Call& call, const Source& source, std::size_t first, std:
       std::ranges::pop_heap(best, precedes);
       best.pop_back();
     }
+    if (best.size() > most_rows_without_ticket && !selection.ticket)
+      selection.ticket = ticket_for_large_sort(call);
   }
   std::ranges::sort_heap(best, precedes);
   for (std::size_t index = keeps_order ? 0 : first; index < best.size(); ++index) {

@@ -10,9 +10,8 @@ constexpr std::size_t most_per_user = 100;
 
 }  // namespace
 
-std::string Tokens::issue(const access::User& user) {
+std::string Tokens::issue(const access::User& user, Clock::time_point now) {
   std::string token = to_base64(access::random_bytes(24));
-  const auto now = Clock::now();
   const std::lock_guard lock{mutex_};
   std::erase_if(entries_, [&](const auto& entry) { return entry.second.expires_at <= now; });
 
@@ -27,10 +26,10 @@ std::string Tokens::issue(const access::User& user) {
   return token;
 }
 
-std::optional<Tokens::Holder> Tokens::holder_of(std::string_view token) {
+std::optional<Tokens::Holder> Tokens::holder_of(std::string_view token, Clock::time_point now) {
   const std::lock_guard lock{mutex_};
   const auto found = entries_.find(access::sha256(token));
-  if (found == entries_.end() || found->second.expires_at <= Clock::now()) return std::nullopt;
+  if (found == entries_.end() || found->second.expires_at <= now) return std::nullopt;
   return found->second.holder;
 }
 

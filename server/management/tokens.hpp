@@ -14,17 +14,17 @@ namespace server::management {
 // itself, as it would a cookie. Any thread may call it.
 class Tokens {
  public:
+  using Clock = std::chrono::steady_clock;
   struct Holder {
     std::string name;
     std::string password_hash;  // A new password ends the session.
   };
 
-  std::string issue(const access::User& user);
-  std::optional<Holder> holder_of(std::string_view token);
+  std::string issue(const access::User& user, Clock::time_point now = Clock::now());
+  std::optional<Holder> holder_of(std::string_view token, Clock::time_point now = Clock::now());
   void revoke(std::string_view token);
 
  private:
-  using Clock = std::chrono::steady_clock;
   struct Entry {
     Holder holder;
     Clock::time_point expires_at;

@@ -1,13 +1,11 @@
 """Bad input gets a 4xx that names the cause, and changes nothing."""
 
 import json
-import socket
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import pytest
 
 from support.api import path
-from support.waiting import PATIENCE_SECONDS
 
 pytestmark = pytest.mark.deliberate_difference("RabbitMQ has other limits, and other words")
 
@@ -157,37 +155,6 @@ def test_a_body_may_fill_its_limit_and_no_more_even_in_chunks(api, vhost):
                        api.login_headers())
         assert client.getresponse().status == status
         client.close()
-
-
-def test_a_huge_head_is_refused(api):
-    reply = api.request("GET", "overview", headers={"X-Padding": "a" * 20_000})
-    assert "16384 bytes" in reason_of(reply, 431)
-
-
-def test_slow_clients_time_out_and_hold_nobody_up(api):
-    address = urlsplit(api.url)
-    head = ("PUT /api/queues/%2F/never HTTP/1.1\r\nContent-Length: 9\r\n"
-            f"Authorization: {api.login_headers()['Authorization']}\r\n")
-    slow = []
-    for part, start in [("head", head), ("body", head + "\r\n{")] * 10:
-        client = socket.create_connection((address.hostname, address.port), PATIENCE_SECONDS)
-        client.sendall(start.encode())
-        slow.append((part, client))
-    assert not api.exists("queues/%2F/never")
-    for part, client in slow:
-        with client, client.makefile("rb") as stream:
-            answer = stream.read().decode()
-        assert answer.startswith("HTTP/1.1 408") and f"{part} came too slowly" in answer
-
-
-def test_a_body_of_too_many_values_is_refused(api):
-    reply = api.request("POST", "exchanges/%2F/amq.direct/publish", {**MESSAGE, "x": [0] * 200_000})
-    assert reason_of(reply) == "more than 200000 values"
-
-
-def test_an_import_stops_naming_conflicts_at_its_limit(api):
-    conflicts = api.request("POST", "definitions", {"queues": [0] * 20_000}).json()["conflicts"]
-    assert conflicts[10_000:] == ["queues[9999]: not read further, after 10000 conflicts"]
 
 
 def test_a_plugins_policy_key_and_a_default_of_streams_are_skipped(api, vhost):

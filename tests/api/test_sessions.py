@@ -55,6 +55,7 @@ def test_a_change_of_the_user_ends_the_session(api, user, change):
     assert not session.is_open()
 
 
+@pytest.mark.limit("Tokens of one user")
 def test_the_oldest_of_too_many_sessions_ends(user):
     sessions = [Session(user) for _ in range(101)]
     assert [session.is_open() for session in sessions[:2]] == [False, True]

@@ -107,6 +107,7 @@ def test_a_refused_login_or_right_exits_with_1(cli, make_user):
     assert "Not administrator user" in cli.error(1, "users", "--user", name, "--password", password)
 
 
+@pytest.mark.limit("A command's wait for the broker")
 def test_an_absent_or_silent_broker_exits_with_1(offline, port):
     assert f"{offline.url}: cannot connect" in offline.error(1, "status")
     port.listen()

@@ -27,6 +27,7 @@ def test_a_body_comes_from_an_argument_a_file_or_standard_input(here, channel, t
     assert messages[0].properties.delivery_mode == 2
 
 
+@pytest.mark.limit("A body for `leveret publish`")
 def test_the_largest_body_goes_both_ways_and_a_larger_is_refused(here):
     body = b"\xff" * (11 * MIB)
     assert "at most 11 MiB" in here.error(2, "publish", "q", stdin=body + b"!")

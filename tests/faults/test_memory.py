@@ -76,6 +76,7 @@ def large_backlog(broker, open_raw, count):
 
 
 @pytest.mark.parametrize("persistence", PERSISTENCE)
+@pytest.mark.limit("Messages in memory")
 def test_a_backlog_waits_on_disk_and_returns_in_order(broker, open_raw, large_backlog,
                                                       assert_memory_was_bounded, persistence):
     backlog = large_backlog(persistence)

@@ -140,6 +140,7 @@ def test_memory_limit_has_a_minimum(make_with):
 
 
 @pytest.mark.parametrize("size", ["2048", "2KiB"])
+@pytest.mark.limit("Body")
 def test_max_message_size_limits_the_body(start_with, open_raw, size):
     client = open_raw(start_with("max-message-size", size))
     client.publish_confirmed("nowhere", [(bytes(2048), wire.PERSISTENT)])

@@ -3,6 +3,7 @@
 import resource
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -92,13 +93,16 @@ def test_a_stop_closes_every_client_with_320_and_exits_0(broker, open_raw, stop_
         stopping.result()
 
 
+@pytest.mark.limit("Clients' answers to a shutdown")
 def test_clients_that_never_answer_cannot_hold_up_a_stop(broker, open_raw, clients):
     Backlog("jobs", 300, 64 * 1024).fill(open_raw(broker))
     open_raw(broker).consume("jobs")
     open_raw(broker).send(spec.Basic.Publish(routing_key="jobs"))
     mute = RawClient(broker.url)
     clients.callback(mute.drop)
+    began = time.monotonic()
     broker.stop()
+    assert time.monotonic() - began >= 1
     assert mute.read_until_closed()[:1] in (b"", bytes([wire.METHOD]))
 
 

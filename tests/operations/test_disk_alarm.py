@@ -46,6 +46,7 @@ def one_at_a_time():
 
 
 @pytest.mark.usefixtures("one_at_a_time")
+@pytest.mark.limit("Free disk space")
 def test_publishing_goes_on_when_there_is_room_again(start_broker, open_raw, dial, tmp_path):
     # Others use this disk too, hence the wide margin.
     margin, free = 1024 * MIB, shutil.disk_usage(tmp_path).free

@@ -1,10 +1,7 @@
 """HTTP clients that are slow, large, odd or many."""
 
 import json
-import resource
 import socket
-
-import pytest
 
 from support.api import Api
 from support.backlog import MIB
@@ -71,21 +68,6 @@ def test_the_body_of_a_refused_request_is_not_taken_for_another(broker, dial):
     assert not Api(broker.http_url).exists(ROUTE)
 
 
-def test_slow_clients_hold_nobody_up_and_time_out(start_broker, dial, authority):
-    # One test for all the ways, since each takes ten seconds.
-    broker = start_broker(*authority.issue_for_broker().flags(), "--proxy-from", "127.0.0.1")
-    heads = [dial(broker.http_url, b"GET /api/over") for _ in range(20)]
-    bodies = [dial(broker.http_url, http_head("PUT", ROUTE, "Content-Length: 9") + b"{")
-              for _ in range(20)]
-    greetings = [dial(broker.https_url, b"\x16\x03"), dial(broker.url, b"PROXY TCP4")]
-    assert broker.api("whoami")["name"] == "guest"
-    for part, stalled in ("head", heads), ("body", bodies):
-        assert {client.http_reply().refusal() for client in stalled} == {
-            (408, "request_timeout", f"the request's {part} came too slowly")}
-    assert [client.read_until_closed() for client in greetings] == [b"", b""]
-    assert "TLS handshake took more" in broker.log and "PROXY header took more" in broker.log
-
-
 def test_clients_that_do_not_read_hold_nobody_up(broker, dial):
     api = Api(broker.http_url)
     api.post("definitions", {"queues": [
@@ -94,16 +76,3 @@ def test_clients_that_do_not_read_hold_nobody_up(broker, dial):
     for _ in range(10):
         assert dial(broker.http_url, http_head("GET", "queues")).read_bytes(12) == b"HTTP/1.1 200"
     assert len(api.get("queues", columns="name")) == 500
-
-
-def test_idle_clients_give_way_to_newcomers(broker, dial, clients, open_raw):
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if hard < 2048:
-        pytest.skip("needs 2048 open files")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-    clients.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
-    idle = [dial(broker.http_url) for _ in range(1100)]
-    assert broker.api("whoami")["name"] == "guest"
-    assert idle[0].read_until_closed() == b""
-    assert idle[-1].http_get("whoami").status == 200
-    open_raw(broker).round_trip()

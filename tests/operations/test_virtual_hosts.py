@@ -71,6 +71,7 @@ def test_deleting_one_closes_its_connections_only_and_frees_its_name(tenant, cha
     assert tenant.api.get(tenant.route("policies")) == []
 
 
+@pytest.mark.limit("`max-connections`")
 def test_its_connection_limit_counts_open_connections(tenant, member):
     tenant.api.put(tenant.route("vhost-limits", "max-connections"), {"value": 1})
     first = tenant.connect()
@@ -90,6 +91,7 @@ def test_a_limit_of_0_keeps_newcomers_out_until_it_is_lifted(tenant, channel, li
     assert tenant.refusal() is None
 
 
+@pytest.mark.limit("`max-queues`")
 def test_its_queue_limit_refuses_only_new_queues(tenant, channel):
     tenant.api.put(tenant.route("vhost-limits", "max-queues"), {"value": 1})
     channel.queue_declare("first")
@@ -114,6 +116,7 @@ def limit_user(api, login, name, value):
     api.put(path("user-limits", login[0], name), {"value": value})
 
 
+@pytest.mark.limit("`max-connections`")
 def test_a_users_connection_limit_spans_virtual_hosts(api, tenant, elsewhere, member):
     limit_user(api, member, "max-connections", 1)
     first = tenant.connect(member)
@@ -124,6 +127,7 @@ def test_a_users_connection_limit_spans_virtual_hosts(api, tenant, elsewhere, me
     wait_until(lambda: not elsewhere.refusal(member), "the place to be free")
 
 
+@pytest.mark.limit("`max-channels`")
 def test_a_users_channel_limit_spans_connections(api, tenant, elsewhere, member):
     limit_user(api, member, "max-channels", 2)
     first = tenant.connect(member)
@@ -138,6 +142,7 @@ def test_a_users_channel_limit_spans_connections(api, tenant, elsewhere, member)
 
 
 @pytest.mark.deliberate_difference("RabbitMQ has no queue limit for a user")
+@pytest.mark.limit("`max-queues`")
 def test_a_users_queue_limit_spans_virtual_hosts(api, tenant, channel, elsewhere, member):
     limit_user(api, member, "max-queues", 1)
     tenant.channel(member).queue_declare("first")

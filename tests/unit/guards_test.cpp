@@ -1,9 +1,12 @@
+#include "routing/core/occasional.hpp"
 #include "routing/rules/pattern.hpp"
 #include "server/access/throttle.hpp"
+#include "server/management/tokens.hpp"
 #include "server/net/network.hpp"
 #include "server/runtime/memory_pool.hpp"
 #include "server/text.hpp"
 #include "tests/unit/seeds.hpp"
+#include "tests/unit/simple_client.hpp"
 
 namespace tests {
 namespace {
@@ -12,6 +15,7 @@ using namespace std::chrono_literals;
 using routing::Pattern;
 using server::access::Throttle;
 
+// Limit: Failed logins
 TEST_CASE("failed logins are slowed, and hold up nobody elsewhere", "[access]") {
   Throttle throttle;
   Throttle::Clock::time_point now{1h};
@@ -60,6 +64,50 @@ TEST_CASE("failed logins are slowed, and hold up nobody elsewhere", "[access]") 
   }
 }
 
+// Limit: Addresses and names whose failed logins are remembered
+TEST_CASE("failed logins from very many addresses push out the oldest", "[access]") {
+  const auto delay_after_others = [](int others) {
+    Throttle throttle;
+    const Throttle::Clock::time_point now{1h};
+    for (int failure = 0; failure < 10; ++failure) {
+      throttle.judge("a", {"ann"}, false, now + failure * 2s);
+    }
+    for (int other = 0; other < others; ++other) {
+      throttle.judge(std::to_string(other), {"ann"}, false, now + 1min);
+    }
+    return throttle.judge("a", {"ann"}, false, now + 1min).delay;
+  };
+  // An attempt makes two entries: its address, and its name there.
+  constexpr int remembered = 32'768 / 2;
+  CHECK(delay_after_others(remembered - 2) > 0ms);
+  CHECK(delay_after_others(remembered - 1) == 0ms);
+}
+
+// Limit: A token
+TEST_CASE("a token lasts for eight hours", "[access]") {
+  server::management::Tokens tokens;
+  const server::management::Tokens::Clock::time_point now{1h};
+  const std::string token = tokens.issue({.name = "ann"}, now);
+  CHECK(tokens.holder_of(token, now + 8h - 1ms).has_value());
+  CHECK_FALSE(tokens.holder_of(token, now + 8h).has_value());
+}
+
+// Limit: Matching a pattern
+TEST_CASE("a match may take 100,000 steps and no more", "[patterns]") {
+  const auto pattern = Pattern::compile("^(?:a(?:b|c))*+$");
+  const auto match = [&](std::size_t pairs) {
+    std::string name;
+    while (name.size() < 2 * pairs) name += "ab";
+    std::size_t steps = 0;
+    const auto matches = pattern->try_match(name, &steps);
+    return std::pair{matches, steps};
+  };
+  const std::size_t per_pair = match(2).second - match(1).second;
+  const std::size_t most_pairs = 1 + (100'000 - match(1).second) / per_pair;
+  CHECK(match(most_pairs).first == true);
+  CHECK(match(most_pairs + 1).first == std::nullopt);
+}
+
 TEST_CASE("a pattern that runs away is refused or gives up, and a usual one works", "[patterns]") {
   for (const auto* text :
        {"(a+)+$", "^(\\w+\\s?)*$", "^(a|a)*$", ".*.*.*.*.*[xy]{9}", "(", "[z-a]"}) {
@@ -106,6 +154,68 @@ TEST_CASE("a host may use what memory is free, and claim an equal share", "[memo
   CHECK(first.limit() == 50 * mib);
   first.report(0);
   CHECK(second.limit() == 60 * mib);
+}
+
+// Limit: Changes that nobody waits for
+TEST_CASE("a change that nobody waits for is written after 50 ms", "[limits]") {
+  Rig rig;
+  Client client{rig};
+  client.declare("q", true);
+  rig.settle();
+  const routing::CommitId before = rig.last_written();
+
+  client.put("q", 1, 1, persistent);
+  rig.settle();
+  rig.pass(49ms);
+  rig.settle();
+  CHECK(rig.last_written() == before);
+  rig.pass(1ms);
+  rig.settle();
+  CHECK(rig.last_written() > before);
+}
+
+// Limit: A connection's commands behind ones that wait
+TEST_CASE("a connection is not read while 256 KiB of its commands wait", "[limits]") {
+  Rig rig;
+  Client client{rig};
+  Client other{rig};
+  client.declare("q", true);
+  client.put("q", 1, 255 * routing::kib);
+  rig.settle_without_disk();
+  CHECK_FALSE(client.peer().throttled);
+  client.put("q", 1, routing::kib);
+  rig.settle_without_disk();
+  CHECK(client.peer().throttled);
+  CHECK_FALSE(other.peer().throttled);
+
+  rig.settle();
+  CHECK_FALSE(client.peer().throttled);
+  CHECK(rig.report("q").ready.count == 2);
+}
+
+// Limit: Time to acknowledge
+TEST_CASE("a delivery may stay unacknowledged until its time-out", "[limits]") {
+  Rig rig;
+  Client client{rig};
+  client.declare("q");
+  client.put("q", 1, 1);
+  client.send(amqp::BasicGet{"q"});
+  rig.settle();
+
+  rig.pass(30min - 1ms);
+  CHECK_FALSE(client.is_refused());
+  rig.pass(1ms);
+  CHECK(client.is_refused());
+  CHECK(rig.report("q").ready.count == 1);
+}
+
+// Limit: Warnings of dropped dead letters
+TEST_CASE("a warning that may come with every message is due once a minute", "[limits]") {
+  routing::Occasional warning;
+  const routing::SteadyTime now{1h};
+  CHECK(warning.is_due(now));
+  CHECK_FALSE(warning.is_due(now + 1min - 1ms));
+  CHECK(warning.is_due(now + 1min));
 }
 
 TEST_CASE("base64 and percent-escapes read back as they were written", "[text]") {

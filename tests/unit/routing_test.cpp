@@ -74,6 +74,12 @@ TEST_CASE("a pattern that backtracking would never finish is matched", "[topic]"
   CHECK(topic.match(key + "z").size() == 1);
 }
 
+// Limit: Queues
+// Limit: Exchanges
+// Limit: Bindings
+// Limit: Consumers on a channel
+// Limit: Unacknowledged deliveries on a channel
+// Limit: A transaction's publishes
 TEST_CASE("each limit allows as many as it says, and refuses the next", "[limits]") {
   constexpr std::size_t limit = 10;
   constexpr std::size_t large = 100 * kib;
@@ -126,6 +132,8 @@ TEST_CASE("a consumer waits at the limit of unacknowledged messages", "[limits]"
   CHECK(client.received<BasicDeliver>() == 11);
 }
 
+// Limit: Changes waiting for the disk
+// Limit: A publisher's pause for either budget
 TEST_CASE("a slow disk throttles only its own publishers, and tells them after a second",
           "[flow]") {
   Rig rig{{.write_memory = 64 * kib}};
@@ -158,6 +166,7 @@ TEST_CASE("a slow disk throttles only its own publishers, and tells them after a
   CHECK(light.received<ConnectionBlocked>() == 0);
 }
 
+// Limit: Messages that a client has not read
 TEST_CASE("a consumer that does not read costs one window", "[flow]") {
   Rig rig;
   Client client{rig};

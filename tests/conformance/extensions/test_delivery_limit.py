@@ -23,6 +23,7 @@ def counts_over_requeues(channel, queue, deliveries):
 
 @any_queue_type
 @pytest.mark.parametrize("limit", [0, 1, 3])
+@pytest.mark.limit("Requeues of a message")
 def test_a_limit_allows_one_more_delivery_and_then_dead_letters(channel, source_with, dead, kind,
                                                                 limit):
     queue = source_with(kind, {"x-delivery-limit": limit})
@@ -90,6 +91,7 @@ def test_each_queue_counts_for_its_own_copy(channel, queue_with, kind):
     assert counts_over_requeues(channel, quiet, 2) == [None, 1]
 
 
+@pytest.mark.limit("Requeues of a message")
 def test_a_quorum_queues_default_limit_is_twenty(channel, source_with, dead):
     queue = source_with(QUORUM)
     publish(channel, queue, b"poison")
