@@ -1,6 +1,7 @@
 """A Leveret process that a test owns."""
 
 import base64
+import contextlib
 import http.client
 import json
 import os
@@ -151,6 +152,21 @@ class Broker:
 
     def open_files(self) -> int:
         return len(os.listdir(f"/proc/{self.pid}/fd"))
+
+    def disk_usage(self) -> int:
+        """The size of the files in the data directory."""
+        size = 0
+        for folder, _, files in os.walk(self.data_dir):
+            for file in files:
+                with contextlib.suppress(FileNotFoundError):
+                    size += os.path.getsize(os.path.join(folder, file))
+        return size
+
+    def cpu_seconds(self, threads: str = "") -> float:
+        """The time that the threads whose names start with `threads` have run for."""
+        return sum(int((task / "schedstat").read_text().split()[0]) / 1e9
+                   for task in Path(f"/proc/{self.pid}/task").iterdir()
+                   if (task / "comm").read_text().startswith(threads))
 
     def _log_path(self) -> Path:
         return self.directory / f"start-{self._starts}.log"
