@@ -107,6 +107,7 @@ install_test_packages() {
     python3-pytest-xdist python3-pika python3-aio-pika python3-celery amqp-tools
     python3-cryptography python3-yaml python3-jsonschema)
   packages+=(chromium chromium-driver python3-selenium)
+  packages+=(libfaketime)
   install_build_packages "${packages[@]}"
   unpack_operator_tools
 

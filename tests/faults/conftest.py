@@ -6,6 +6,7 @@ import pytest
 
 from support.client import close_quietly, open_connection
 from support.raw import RawClient
+from support.sockets import Wire
 
 
 @pytest.fixture
@@ -47,5 +48,16 @@ def open_raw(clients):
         client = RawClient(broker.url)
         clients.callback(client.drop)
         return client.open()
+
+    return open_one
+
+
+@pytest.fixture
+def dial(clients):
+    """dial(url, preamble=, tls=) is a Wire."""
+    def open_one(url, preamble=b"", tls=None):
+        wire = Wire(url, preamble, tls)
+        clients.callback(wire.drop)
+        return wire
 
     return open_one

@@ -4,10 +4,9 @@ import contextlib
 
 import pytest
 
-from faults.conftest import broker, clients, crash, open_channel, open_raw  # noqa: F401
+from faults.conftest import broker, clients, crash, dial, open_channel, open_raw  # noqa: F401
 from support.api import Api
 from support.certificates import Certificate
-from support.sockets import Wire
 from support.tenant import Tenant
 
 
@@ -44,17 +43,6 @@ def tenant_of(clients):  # noqa: F811
         return Tenant(Api(own.http_url, login), own.url, name, clients)
 
     return find
-
-
-@pytest.fixture
-def dial(clients):  # noqa: F811
-    """dial(url, preamble=, tls=) is a Wire."""
-    def open_one(url, preamble=b"", tls=None):
-        wire = Wire(url, preamble, tls)
-        clients.callback(wire.drop)
-        return wire
-
-    return open_one
 
 
 @pytest.fixture
