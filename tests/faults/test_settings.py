@@ -12,7 +12,9 @@ from pika import spec
 
 from support import wire
 from support.broker import environment_with
+from support.certificates import Certificate
 from support.raw import RawClient
+from support.sockets import Wire
 from support.waiting import PATIENCE_SECONDS, wait_until
 
 
@@ -117,6 +119,16 @@ def test_http_port_sets_the_port(start_with):
 def test_metrics_port_sets_the_port(start_with):
     port = free_port()
     assert urlsplit(start_with("metrics-port", port).metrics_url).port == port
+
+
+@pytest.mark.parametrize("key, url", [("amqps-port", "tls_url"), ("https-port", "https_url")])
+def test_a_tls_port_can_be_set(make_with, tmp_path, key, url):
+    port, authority = free_port(), Certificate(tmp_path, "CN=Test authority")
+    broker = make_with(key, port, *authority.issue_for_broker().flags())
+    broker.start()
+    address = urlsplit(getattr(broker, url))
+    assert address.port == port
+    Wire(address.geturl(), tls=authority.client_context()).drop()
 
 
 def test_a_port_can_be_off(start_with):

@@ -70,6 +70,26 @@ def test_an_empty_directory_is_adopted(make_broker):
     assert (broker.data_dir / "FORMAT").exists()
 
 
+def test_a_first_start_that_was_cut_short_needs_no_help(make_broker):
+    broker = make_broker()
+    broker.data_dir.mkdir()
+    (broker.data_dir / "FORMAT.new").write_text("lever")
+    broker.start()
+    assert (broker.data_dir / "FORMAT").read_text().startswith("leveret-data ")
+
+
+def test_half_written_files_need_no_help(broker, open_raw):
+    backlog = Backlog("jobs", 10)
+    backlog.fill(open_raw(broker))
+    broker.kill()
+    (broker.data_dir / "spill").mkdir(exist_ok=True)
+    for name in ("store/900001.sst", "store/900002.blob", "store/900003.dbtmp",
+                 "store/MANIFEST-900004", "store/OPTIONS-900005.dbtmp", "spill/CURRENT"):
+        (broker.data_dir / name).write_text("half")
+    broker.start()
+    backlog.expect_exactly(open_raw(broker), range(10))
+
+
 def test_the_broker_raises_its_own_file_limit(start_broker):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, hard))
