@@ -23,6 +23,12 @@ def peak_mib_of(pid):
 
 
 @pytest.fixture
+def unsanitized(sanitized):
+    if sanitized:
+        pytest.skip("too slow under a sanitizer")
+
+
+@pytest.fixture
 def start_capped(start_broker, dial, sanitized, one_thread_count):  # noqa: F811
     """start_capped(*flags, mib=, cpu_seconds=) is a broker that may use no more than that."""
     started = []

@@ -101,7 +101,7 @@ def test_a_pattern_with_many_groups_takes_little_memory(api):
 
 
 @pytest.mark.limit("Matching `name` in one listing")
-def test_a_filter_that_is_slow_on_every_name(start_capped):
+def test_a_filter_that_is_slow_on_every_name(unsanitized, start_capped):
     api = Api(start_capped(mib=192, cpu_seconds=15).http_url)
     query = "queues?page=1&use_regex=true&name=" + quote("^(ab|a.)*$")
     # Each takes many steps, but not too many.
@@ -125,7 +125,7 @@ def test_parameters(api):
 
 
 @pytest.mark.limit("A get's reply")
-def test_a_get_stops_with_the_message_that_passes_its_limit(start_capped, open_raw):
+def test_a_get_stops_with_the_message_that_passes_its_limit(unsanitized, start_capped, open_raw):
     broker = start_capped(mib=512, cpu_seconds=15)
     client = open_raw(broker)
     client.call(spec.Queue.Declare(queue="q"))

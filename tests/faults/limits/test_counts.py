@@ -30,17 +30,15 @@ def test_global_parameters(api):
     check_refusal(api.request("PUT", "global-parameters/more", {"value": 1}), "at most 1000")
 
 
-@by_hand
 @pytest.mark.limit("Virtual hosts")
-def test_virtual_hosts(start_capped):
-    api = Api(start_capped(mib=1024, cpu_seconds=120).http_url)
+def test_virtual_hosts(unsanitized, start_capped):
+    api = Api(start_capped(mib=256, cpu_seconds=20).http_url)
     fill(api, "vhosts", lambda number: {"name": str(number)}, 9999, "virtual hosts", 10_000)
 
 
-@by_hand
 @pytest.mark.limit("Users")
-def test_users(start_capped):
-    api = Api(start_capped(mib=1024, cpu_seconds=60).http_url)
+def test_users(unsanitized, start_capped):
+    api = Api(start_capped(mib=512, cpu_seconds=20).http_url)
     fill(api, "users", lambda number: {"name": str(number), "tags": []}, 99_999, "users", 100_000)
 
 
@@ -61,10 +59,9 @@ def test_permissions(start_capped):
          "topic permissions", 1_000_000)
 
 
-@by_hand
 @pytest.mark.limit("Policies; operator policies")
-def test_policies(start_capped):
-    api = Api(start_capped(mib=1024, cpu_seconds=60).http_url)
+def test_policies(unsanitized, start_capped):
+    api = Api(start_capped(mib=768, cpu_seconds=20).http_url)
     fill(api, "policies", lambda number: {"name": str(number), **POLICY}, 50_000, "policies",
          50_000)
     fill(api, "parameters", lambda number: {"name": str(number), "vhost": "/", "value": POLICY,

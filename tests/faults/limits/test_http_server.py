@@ -114,7 +114,7 @@ def leave_unread(clients, broker, route):
 
 
 @pytest.mark.limit("Long replies under way")
-def test_long_replies_under_way(start_capped, clients):
+def test_long_replies_under_way(unsanitized, start_capped, clients):
     broker = start_capped(mib=128)
     api = Api(broker.http_url)
     api.post("definitions/%2F", {"exchanges": [
@@ -131,7 +131,7 @@ def test_long_replies_under_way(start_capped, clients):
 
 
 @pytest.mark.limit("Sorts that hold over 10,000 rows")
-def test_large_sorts(start_capped, clients):
+def test_large_sorts(unsanitized, start_capped, clients):
     broker = start_capped(mib=192)
     api = Api(broker.http_url)
     api.post("definitions/%2F", {"queues": [{"name": f"q{number}"} for number in range(10_001)]})

@@ -128,6 +128,7 @@ def start_greeting_clients(at_once, dial, broker, proxied, authority, in_time):
         client, tls = dial(url), SlowTls(authority)
         drip(client, tls.hello, in_time)
         assert answer in tls.ask(client, question)
+        client.drop()
 
     def slow_proxy(header):
         client = dial(proxied.url)
