@@ -7,6 +7,8 @@ namespace {
 
 // A connection is not read while more than this is parked behind its waiting commands.
 constexpr std::size_t most_parked = 256 * kib;
+// More than the input under way can add without fan-out.
+constexpr std::size_t most_fed_to_full_journal = 2 * mib;
 // Shorter pauses are ordinary flow control, and not worth a connection.blocked.
 constexpr Duration blocked_after = std::chrono::seconds{1};
 
@@ -158,6 +160,14 @@ Output Client::take_output() {
 void Client::set_parked(std::size_t bytes) {
   if ((bytes > most_parked) != (parked_bytes_ > most_parked)) outlet_.touch();
   parked_bytes_ = bytes;
+}
+
+void Client::fed_journal(std::size_t bytes) {
+  fed_to_full_journal_ = host_.context.journal.congested() ? fed_to_full_journal_ + bytes : 0;
+}
+
+bool Client::has_overfed_journal() const {
+  return fed_to_full_journal_ > most_fed_to_full_journal && host_.context.journal.congested();
 }
 
 void Client::throttle(TaskList& relief, const std::optional<std::string>& alarm) {

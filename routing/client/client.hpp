@@ -39,6 +39,9 @@ class Client {
   void count_closed_channel();
   void parked(std::size_t bytes) { set_parked(parked_bytes_ + bytes); }
   void unparked(std::size_t bytes) { set_parked(parked_bytes_ - bytes); }
+  void fed_journal(std::size_t bytes);
+  // Fan-out multiplies what has already been read, so it is not enough to stop reading.
+  bool has_overfed_journal() const;
   // May destroy that channel.
   void channel_is_idle(amqp::ChannelNumber number);
 
@@ -68,6 +71,8 @@ class Client {
 
   std::size_t input_taken_ = 0;
   std::size_t parked_bytes_ = 0;
+  // What its publishes have added since one last left the journal with room.
+  std::size_t fed_to_full_journal_ = 0;
   bool throttled_ = false;
   bool is_blocked_ = false;
 

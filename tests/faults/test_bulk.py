@@ -32,6 +32,10 @@ def declare_many(client, count, then, **options):
     client.round_trip()
 
 
+def bind_to_fanout(queue):
+    return spec.Queue.Bind(0, queue, "amq.fanout", "", nowait=True)
+
+
 @pytest.mark.parametrize("method", [spec.Queue.Purge, spec.Queue.Delete], ids=["purge", "delete"])
 def test_emptying_a_huge_queue_costs_the_event_loops_little(broker, open_raw, sanitized, method):
     # Other queues wait only while a loop works, and its CPU time is the same on a busy machine.
@@ -80,9 +84,25 @@ def test_thousands_of_auto_delete_queues_do_not_hold_up_a_stop(broker, open_raw)
     backlog.expect_exactly(open_raw(broker), range(10))
 
 
-def test_a_burst_is_written_in_batches_of_bounded_size(broker, open_raw):
-    # A batch goes into one log file, so a cap on the size of files is one on batches too.
+@pytest.fixture
+def small_batches_only(broker):
+    """A batch goes into one log file, so a cap on the size of files is one on batches too."""
     resource.prlimit(broker.pid, resource.RLIMIT_FSIZE, (16 * MIB, 16 * MIB))
+
+
+@pytest.mark.usefixtures("small_batches_only")
+def test_a_burst_that_fans_out_is_written_in_bounded_batches(broker, open_raw):
+    client, backlog = open_raw(broker), Backlog("queue-199", 16, 16_000)
+    declare_many(client, 200, bind_to_fanout)
+    publish = wire.method_frame(1, spec.Basic.Publish(exchange="amq.fanout", routing_key=""))
+    client.send_bytes(*(publish + wire.content_frames(1, *backlog.message(number))
+                        for number in range(backlog.count)))
+    client.close()
+    backlog.expect_exactly(open_raw(broker), range(backlog.count))
+
+
+@pytest.mark.usefixtures("small_batches_only")
+def test_a_burst_of_dead_letters_is_written_in_bounded_batches(broker, open_raw):
     client, backlog = open_raw(broker), Backlog("source", 48 * 64, 16 * 1024)
     client.call(spec.Queue.Declare(queue="target", durable=True))
     backlog.fill(client)
@@ -99,7 +119,7 @@ def test_a_queue_counts_more_bytes_than_32_bits_hold(start_broker, open_raw):
     broker, copies, size = start_broker(), 1100, 4 * MIB
     client = open_raw(broker)
     client.call(spec.Queue.Declare(queue="target", durable=True))
-    declare_many(client, copies, lambda queue: spec.Queue.Bind(0, queue, "amq.fanout", "", True),
+    declare_many(client, copies, bind_to_fanout,
                  arguments={"x-max-length": 0, **dead_letter_to("target")})
     client.publish_confirmed("", [(bytes(size), wire.PERSISTENT)], "amq.fanout")
     counts = {"messages": copies, "message_bytes": copies * size}
