@@ -58,7 +58,7 @@ install_npm_packages() {
 install_build_packages() {
   install_packages g++ cmake ninja-build ccache pkg-config libasio-dev libboost-dev libfmt-dev \
     librocksdb-dev nlohmann-json3-dev libcli11-dev libssl-dev libspdlog-dev libcpp-httplib-dev \
-    libjemalloc-dev libpcre2-dev libjs-chart.js "$@"
+    libjemalloc-dev libpcre2-dev libxxhash-dev libjs-chart.js "$@"
 }
 
 # Catch2's headers are in catch2 on Debian 12, and in libcatch2-dev from Debian 13 on.

@@ -18,8 +18,10 @@ add_library(server STATIC
   catalog/bootstrap.cpp
   catalog/catalog.cpp
   catalog/lookups.cpp
+  catalog/record_survey.cpp
   catalog/records.cpp
   catalog/topology_json.cpp
+  cli/check.cpp
   cli/files.cpp
   cli/reset_password.cpp
   cli/serve_settings.cpp

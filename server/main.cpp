@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "server/bench/command.hpp"
+#include "server/cli/check.hpp"
 #include "server/cli/reset_password.hpp"
 #include "server/cli/serve_settings.hpp"
 #include "server/ctl/command.hpp"
@@ -29,6 +30,7 @@ Usage: leveret COMMAND [FLAGS]
 
 Commands:
   serve           Run the broker
+  check           Verify or repair the data directory while the broker is stopped
   reset-password  Set a user's password while the broker is stopped
   bench           Measure any AMQP broker
 
@@ -48,7 +50,7 @@ int run_remote(ctl::Words words) {
     fmt::print(stderr, "{}", usage());
     return usage_error;
   }
-  std::vector<std::string_view> known{"serve", "reset-password", "bench"};
+  std::vector<std::string_view> known{"serve", "check", "reset-password", "bench"};
   if (std::ranges::find(known, name) != known.end()) {
     throw std::invalid_argument(fmt::format("{} must come before its flags", name));
   }
@@ -64,6 +66,7 @@ int run_remote(ctl::Words words) {
 int run(int argc, const char* const* argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   if (command == "bench") return bench::run_command(argc - 1, argv + 1);
+  if (command == "check") return server::cli::check(argc - 1, argv + 1);
   if (command == "serve") {
     if (const auto settings = server::cli::read_serve_settings(argc - 1, argv + 1)) {
       return server::serve(*settings);

@@ -1,6 +1,16 @@
 add_library(storage STATIC
   backlog_reader.cpp
   batch_builder.cpp
+  check/blob_file.cpp
+  check/directory.cpp
+  check/file.cpp
+  check/file_list.cpp
+  check/key_survey.cpp
+  check/lane_survey.cpp
+  check/log_file.cpp
+  check/salvage.cpp
+  check/survey.cpp
+  check/table_file.cpp
   data_directory.cpp
   database.cpp
   engine.cpp
@@ -12,4 +22,6 @@ add_library(storage STATIC
   sweeper.cpp
   witness.cpp
 )
-target_link_libraries(storage PUBLIC routing Threads::Threads PRIVATE PkgConfig::rocksdb)
+target_link_libraries(storage
+  PUBLIC routing Threads::Threads
+  PRIVATE PkgConfig::rocksdb PkgConfig::xxhash)

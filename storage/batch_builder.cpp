@@ -120,6 +120,8 @@ void BatchBuilder::hold_body(std::string_view reference_key, const amqp::Message
     id = ++last_body_id_;
     bodies_.try_emplace(id);
   }
+  // A repair brings bodies that got their ids in another store.
+  last_body_id_ = std::max(last_body_id_, id.load());
   Holders& holders = holders_of(id);
   ++holders.after;
   holders.source = message;

@@ -52,6 +52,9 @@ DataDirectory::DataDirectory(fs::path root)
     : root_(created(std::move(root))), handle_(root_, O_RDONLY | O_DIRECTORY) {
   if (::access(root_.c_str(), W_OK) != 0) refuse_for_errno(root_);
   lock();
+  if (fs::exists(root_ / unfinished_repair)) {
+    refuse(root_, "a repair was interrupted; leveret check --repair finishes it");
+  }
   fs::exists(root_ / format_file) ? check_format() : create_format();
 
   std::error_code failure;
@@ -67,13 +70,16 @@ void DataDirectory::lock() const {
   refuse_for_errno(root_);
 }
 
-void DataDirectory::check_format() const {
-  std::ifstream file{root_ / format_file};
+unsigned DataDirectory::format_of(const fs::path& root) {
+  std::ifstream file{root / format_file};
   std::string name;
   unsigned version = 0;
-  if (!(file >> name >> version) || name != format_name || version == 0) {
-    refuse(root_, "its FORMAT file cannot be read, or is not Leveret's");
-  }
+  return file >> name >> version && name == format_name ? version : 0;
+}
+
+void DataDirectory::check_format() const {
+  const unsigned version = format_of(root_);
+  if (version == 0) refuse(root_, "its FORMAT file cannot be read, or is not Leveret's");
   if (version > format_version) {
     refuse(root_, fmt::format("its format {} is newer than format {}, which this version reads",
                               version, format_version));

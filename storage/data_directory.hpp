@@ -10,6 +10,12 @@ inline constexpr unsigned format_version = 1;
 // Throws StorageError, and changes nothing, if it is in use or holds anything else.
 class DataDirectory {
  public:
+  // While this is there, the old store and the new may each be half in place.
+  static constexpr const char* unfinished_repair = "repaired";
+
+  // 0 if its FORMAT file cannot be read.
+  static unsigned format_of(const std::filesystem::path& root);
+
   explicit DataDirectory(std::filesystem::path root);
 
   std::filesystem::path durable() const { return root_ / "store"; }

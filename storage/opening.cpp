@@ -121,6 +121,9 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   rocksdb::BlockBasedTableOptions table;
   table.block_cache = rocksdb::NewLRUCache(settings.memory / 12, /*num_shard_bits=*/0);
   table.block_size = 16 * kib;
+  // What check/table_file.cpp reads, whatever the defaults of a later RocksDB.
+  table.format_version = 5;
+  table.checksum = rocksdb::kXXH3;
   table.cache_index_and_filter_blocks = true;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return options;

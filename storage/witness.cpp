@@ -9,6 +9,7 @@
 
 #include "amqp/wire.hpp"
 #include "routing/core/mixing.hpp"
+#include "storage/check/log_file.hpp"
 
 namespace storage {
 namespace {
@@ -98,17 +99,17 @@ Witness::Witness(fs::path path, const Settings& settings) : path_(std::move(path
 
 Witness::~Witness() { ::close(descriptor_); }
 
-void Witness::check_manifest(const fs::path& store) const {
-  if (at_start_.commit == 0) return;
+void Witness::Testimony::check_manifest(const fs::path& store) const {
+  if (commit == 0) return;
   const fs::path current = store / "CURRENT";
   if (!fs::exists(current)) throw DamageError(fmt::format("{} is missing", current.string()));
   std::string name;
   std::ifstream{current} >> name;
-  std::error_code missing;
-  const std::uint64_t size = fs::file_size(store / name, missing);
-  if (!missing && manifest_number(name) == at_start_.manifest && size < at_start_.manifest_size) {
-    throw DamageError(fmt::format("{} has {} bytes, though {} were synced", (store / name).string(),
-                                  size, at_start_.manifest_size));
+  if (manifest == 0 || name != fmt::format("MANIFEST-{:06}", manifest)) return;
+  // Not the file's size: RocksDB also takes a record whose length is damaged for a torn end.
+  if (const auto size = check::sound_size_of_log(check::File{store / name}); size < manifest_size) {
+    throw DamageError(fmt::format("{} can be read as far as byte {}, though {} bytes were synced",
+                                  (store / name).string(), size, manifest_size));
   }
 }
 

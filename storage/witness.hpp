@@ -17,6 +17,8 @@ namespace storage {
 class Witness {
  public:
   struct Testimony {
+    void check_manifest(const std::filesystem::path& store) const;
+
     std::uint64_t commit = 0;
     std::uint64_t manifest = 0;  // The number in that file's name.
     std::uint64_t manifest_size = 0;
@@ -31,7 +33,7 @@ class Witness {
   ~Witness();
 
   // Each throws DamageError if the store at `store` holds less than was synced.
-  void check_manifest(const std::filesystem::path& store) const;
+  void check_manifest(const std::filesystem::path& store) const { at_start_.check_manifest(store); }
   void check_commit(const std::filesystem::path& store, std::uint64_t recovered) const;
 
   void note_commit(std::uint64_t commit);

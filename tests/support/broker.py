@@ -86,14 +86,22 @@ class Broker:
 
     def start(self) -> None:
         """Returns once the broker has said that it is ready."""
+        assert self.try_to_start(), f"the broker exited while starting:\n{self.log}"
+
+    def try_to_start(self) -> bool:
+        """False if the broker refuses to start."""
         ready = self._launch_and_await_outcome()
-        assert ready, f"the broker exited with {self._reap()} while starting:\n{self.log}"
+        if not ready:
+            status = self._reap()
+            assert status > 0, f"the broker exited with {status} while starting:\n{self.log}"
+            return False
         urls = {urlsplit(url).scheme: url for url in ready[1].split()}
         self.url = urls["amqp"].replace("//", "//guest:guest@") + "/" if "amqp" in urls else ""
         self.http_url = urls.get("http", "")
         self.tls_url = urls.get("amqps", "")
         self.https_url = urls.get("https", "")
         self.metrics_url = urls.get("metrics", "").replace("metrics://", "http://")
+        return True
 
     def refusal_to_start(self, exit_code: int | None = None) -> str:
         """Starts a broker that must exit by itself with an error, and returns its stderr."""
@@ -107,6 +115,11 @@ class Broker:
         """Asks the broker to stop, and expects exit status 0."""
         status = self._end_with(stop_signal)
         assert status == 0, f"the broker exited with {status}:\n{self.log}"
+
+    def end(self) -> None:
+        """Stops a broker that may already have given up, though not crashed."""
+        status = self._end_with(signal.SIGTERM)
+        assert status in (0, 1), f"the broker exited with {status}:\n{self.log}"
 
     def kill(self) -> None:
         """kill -9."""

@@ -1,0 +1,237 @@
+#include <fstream>
+
+#include "server/catalog/record_survey.hpp"
+#include "storage/check/directory.hpp"
+#include "storage/database.hpp"
+#include "tests/unit/disk.hpp"
+#include "tests/unit/seeds.hpp"
+
+namespace tests {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace routing;
+using storage::Batch;
+using storage::Key;
+using storage::Tag;
+using storage::check::Keep;
+using storage::check::Report;
+
+constexpr QueueId queue{1};
+constexpr ChunkKey expiring{queue, 0, 0};
+constexpr ChunkKey large{queue, 0, 2};
+constexpr WallTime deadline{Duration{7}};
+const std::vector<std::string> none;
+
+fs::path root_of(const Disk& disk) { return disk.store_path().parent_path(); }
+
+Report survey_of(const fs::path& root, const Keep& keep = [](auto, const auto&) {}) {
+  Report report;
+  storage::check::Salvage store{root, report};
+  survey(store, [](storage::HostId) { return "/"; }, keep, report);
+  return report;
+}
+
+std::string findings_in(const Report& report) {
+  std::string text;
+  for (const std::string& finding : report.findings) text += finding + '\n';
+  return text;
+}
+
+Slot message_of(std::size_t size, WallTime expires_at = never) {
+  return {amqp::Message::make({}, std::string(size, 'x')),
+          {},
+          expires_at,
+          static_cast<std::uint32_t>(size)};
+}
+
+// Two unsettled messages, and one of every kind of key that serves them.
+void stock(Disk& disk) {
+  disk.commit({PutExchange{{"shop", "direct", true}}, PutQueue{{queue, "orders", true}},
+               PutBinding{{"shop", DestinationKind::queue, "orders"}},
+               PutChunk{Space::durable, expiring, {message_of(5), message_of(5, deadline)}},
+               PutChunkState{Space::durable, expiring, 1},
+               MoveDeadline{Space::durable, expiring, never, deadline},
+               PutChunk{Space::durable, large, {message_of(mib + 1)}},
+               PutLane{{queue, 0, 0, 3, 0, {2, 5 + mib + 1}, true}}});
+  disk.close();
+}
+
+void edit(const Disk& disk, const std::function<void(Batch&)>& change) {
+  storage::Database database{Space::durable, disk.store_path(), {}};
+  Batch batch;
+  change(batch);
+  database.write(batch, /*sync=*/false);
+}
+
+TEST_CASE("any key that is missing or malformed is found, and repaired", "[check]") {
+  struct Case {
+    std::string key;
+    std::string finding;
+    std::uint64_t intact = 2;
+  };
+  const auto of = [](const Key& key) { return std::string{key.view()}; };
+  const Case one = GENERATE_REF(values<Case>({
+      {storage::exchange_key(host_id, "shop"), "exchange 'shop': it is lost, and so are its"},
+      {of({Tag::queue, host_id, queue}), "queue 'recovered-1': this name is made up"},
+      {of({Tag::last_queue_id, host_id}), "its last queue id is too low"},
+      {of(Key{Tag::lane, host_id, queue}.add(LaneId{0})), "its count of messages is lost", 2},
+      {of({Tag::chunk, host_id, expiring}), "queue 'orders': messages lost: 1, intact: 1", 1},
+      {of(storage::chunk_state_key(host_id, expiring)), "settled messages that are back: 1", 3},
+      {of(storage::body_piece_key(1, mib)), "messages lost: 1", 1},
+      {of({Tag::body_reference, host_id, large}), "indexes disagree"},
+      {of(storage::body_key(Tag::body_holders, 1)), "who holds each large body"},
+      {of(Key{Tag::last_body_id}), "who holds each large body"},
+  }));
+  const bool is_missing = GENERATE(true, false);
+  Disk disk;
+  stock(disk);
+  edit(disk, [&](Batch& batch) { is_missing ? batch.erase(one.key) : batch.put(one.key, "junk"); });
+
+  const storage::check::Directory directory{root_of(disk)};
+  Report report;
+  const fs::path built = directory.build_new_store(
+      [&](const Keep& keep) { report = survey_of(directory.path(), keep); });
+  INFO(findings_in(report));
+  CHECK(findings_in(report).find(one.finding) != std::string::npos);
+  CHECK(report.intact == one.intact);
+  const Report repaired = survey_of(built);
+  CHECK(repaired.findings == none);
+  CHECK(repaired.intact == one.intact);
+}
+
+TEST_CASE("a key too many, or a wrong index, is found", "[check]") {
+  Disk disk;
+  stock(disk);
+  REQUIRE(survey_of(root_of(disk)).findings == none);
+  const auto put = [&](std::string_view key, std::string_view value = {}) {
+    edit(disk, [&](Batch& batch) { batch.put(key, value); });
+  };
+  const auto move_deadline = [&](const ChunkKey& chunk, WallTime from, WallTime to) {
+    disk.commit({MoveDeadline{Space::durable, chunk, from, to}});
+  };
+  SECTION("an unknown tag") { put("z"); }
+  SECTION("a short key") { put(Key{Tag::chunk, host_id, queue}); }
+  SECTION("a piece without a body") { put(storage::body_piece_key(2, 0), "x"); }
+  SECTION("a holder too many") {
+    put(storage::body_key(Tag::body_holders, 1), amqp::Writer{}.u64(2).u64(mib + 1).view());
+  }
+  SECTION("no deadline") { move_deadline(expiring, deadline, never); }
+  SECTION("another deadline") { move_deadline(expiring, deadline, overdue); }
+  SECTION("a deadline too many") { move_deadline(large, never, deadline); }
+  SECTION("wrong bytes") { disk.commit({PutLane{{queue, 0, 0, 3, 0, {2, 9}, true}}}); }
+  SECTION("a namesake") { disk.commit({PutQueue{{QueueId{2}, "orders", true}}}); }
+  disk.close();
+  const Report report = survey_of(root_of(disk));
+  CHECK_FALSE(report.is_sound());
+  CHECK(report.intact == 2);
+}
+
+TEST_CASE("what a crash leaves half done is sound", "[check]") {
+  Disk disk;
+  stock(disk);
+  std::uint64_t intact = 2;
+  SECTION("the sweep of a deleted queue, at each step") {
+    disk.commit({DeleteBinding{{"shop", DestinationKind::queue, "orders"}}, DeleteQueue{queue},
+                 DeleteLane{queue, 0}, Discard{Space::durable, queue, 0, {0, 3}}});
+    for (int steps = GENERATE(0, 1, 2, 3); steps > 0; --steps) disk.engine().sweep();
+    disk.close();
+    intact = 0;
+  }
+  SECTION("a body that was written ahead") {
+    edit(disk, [](Batch& batch) {
+      batch.put(storage::body_key(Tag::unfinished_body, 2), amqp::Writer{}.u64(3 * mib).view());
+      batch.put(storage::body_piece_key(2, 0), std::string(mib, 'x'));
+    });
+  }
+  SECTION("files that the manifest does not name") {
+    disk.engine();
+    disk.close();
+    for (const char* const name : {"000900.sst", "000901.blob", "000001.log"}) {
+      std::ofstream{disk.store_path() / name} << "half";
+    }
+  }
+  const Report report = survey_of(root_of(disk));
+  CHECK(report.findings == none);
+  CHECK(report.intact == intact);
+}
+
+TEST_CASE("the check reads from the files just what RocksDB reads", "[check]") {
+  for_each_seed(3, [](Random& random) {
+    const Disk disk;
+    std::map<std::string, std::string> expected;
+    Sequence swept = 0;
+    const auto key_at = [](Sequence first) { return Key{Tag::chunk, host_id, {queue, 0, first}}; };
+    // The write buffer is so small that there are flushes and compactions.
+    for (int opening = 0; opening < 3; ++opening) {
+      storage::Database database{Space::durable, disk.store_path(), {.memory = 600 * kib}};
+      for (int write = 0; write < 800; ++write) {
+        Batch batch;
+        const Key key = key_at(swept + random.below(600));
+        if (random.percent(1)) {
+          const Key from = key_at(swept + random.below(5));
+          batch.erase_range(from, key_at(swept += 20));
+        } else {
+          const std::size_t size = random.one_of<std::size_t>({0, 30, 1000, 1100});
+          random.percent(30) ? batch.erase(key) : batch.put(key, random.bytes(size));
+        }
+        database.write(batch, /*sync=*/false);
+      }
+      expected.clear();
+      storage::Database::View{database}.scan(
+          "a", "z", [&](auto key, auto value) { return expected.emplace(key, value).second; });
+    }
+    if (random.percent(50)) fs::remove(disk.store_path() / "CURRENT");
+
+    Report report;
+    storage::check::Salvage store{root_of(disk), report};
+    std::map<std::string, std::string> found;
+    store.for_each_key("", [&](const std::string& key) { found[key] = store.value_of(key); });
+    CHECK(report.is_sound() == fs::exists(disk.store_path() / "CURRENT"));
+    CHECK(expected.size() > 100);
+    CHECK((found == expected));
+  });
+}
+
+TEST_CASE("records that the broker could not start with are dropped, with their dependents",
+          "[check]") {
+  using server::Json;
+  using server::Kind;
+  server::Edits records{
+      {server::vhost_key("/"), Json{{"id", 1}, {"default_queue_type", "classic"}}},
+      {server::user_key("ann"), Json{{"password_hash", ""},
+                                     {"hashing_algorithm", ""},
+                                     {"tags", Json::array()},
+                                     {"limits", Json::object()}}},
+      {{Kind::permission, "/", "ann"}, Json{{"configure", ""}, {"write", ""}, {"read", ".*"}}},
+      {{Kind::internal, "old", "deletion"}, Json{{"id", 2}}},
+      {{Kind::internal, "", "import"}, Json{{"file", R"({"queues":[{"vhost":"/","name":"q"}]})"}}},
+      {{Kind::internal, "", "last-host-id"}, Json{{"id", 2}}}};
+  std::size_t kept = records.size();
+  std::string finding;
+  SECTION("none, amid a deletion and an import") {}
+  SECTION("a user") {
+    records[server::user_key("ann")]->erase("tags");
+    kept -= 2;
+    finding = "permissions of 'ann': lost (there is no user 'ann')";
+  }
+  SECTION("a pattern") {
+    records[{Kind::permission, "/", "ann"}]->at("read") = "(";
+    kept -= 1;
+    finding = "permissions of 'ann': lost";
+  }
+  SECTION("the counter, which is made again") {
+    records.erase({Kind::internal, "", "last-host-id"});
+    finding = "the last id of a virtual host";
+  }
+
+  std::vector<SetRecord> stored;
+  for (const Change& change : to_changes(records)) stored.push_back(std::get<SetRecord>(change));
+  Report report;
+  CHECK(server::RecordSurvey{stored, report}.finish().size() == kept);
+  CHECK(report.is_sound() == finding.empty());
+  CHECK(findings_in(report).find(finding) != std::string::npos);
+}
+
+}  // namespace
+}  // namespace tests
