@@ -114,7 +114,9 @@ def test_a_burst_of_dead_letters_is_written_in_bounded_batches(broker, open_raw)
     client.close()
 
 
-def test_a_queue_counts_more_bytes_than_32_bits_hold(start_broker, open_raw):
+def test_a_queue_counts_more_bytes_than_32_bits_hold(start_broker, open_raw, sanitized):
+    if sanitized:
+        pytest.skip("reading the body back for each queue takes minutes with a sanitizer")
     # Each of many queues passes its copy on to one, and the body is stored only once.
     broker, copies, size = start_broker(), 1100, 4 * MIB
     client = open_raw(broker)
