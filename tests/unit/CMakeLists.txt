@@ -14,6 +14,20 @@ add_executable(unit_tests
   reporting_test.cpp
   rig.cpp
   routing_test.cpp
+  simulation/clients.cpp
+  simulation/faulty_file_system.cpp
+  simulation/history.cpp
+  simulation/letter.cpp
+  simulation/machine.cpp
+  simulation/model_channels.cpp
+  simulation/model_checks.cpp
+  simulation/model_declarations.cpp
+  simulation/model_queues.cpp
+  simulation/page_cache.cpp
+  simulation/scenario.cpp
+  simulation/simulation.cpp
+  simulation/simulation_test.cpp
+  simulation/topology_model.cpp
   storage_test.cpp)
 target_link_libraries(unit_tests PRIVATE server PkgConfig::rocksdb)
 

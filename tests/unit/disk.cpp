@@ -92,10 +92,12 @@ fs::path make_temporary_directory() {
 
 }  // namespace
 
-Disk::Disk()
+Disk::Disk(const Adjust& adjust)
     : settings_{make_temporary_directory(), 24 * routing::mib,
                 [this](const std::string& warning) { warnings.push_back(warning); },
-                std::make_shared<WatchedFileSystem>(syncs)} {}
+                std::make_shared<WatchedFileSystem>(syncs)} {
+  if (adjust) adjust(settings_);
+}
 
 Disk::~Disk() {
   close();

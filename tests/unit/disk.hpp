@@ -24,7 +24,9 @@ class Disk {
     std::atomic<bool> fail{false};
   };
 
-  Disk();
+  // `adjust` may change the settings, such as the file system.
+  using Adjust = std::function<void(storage::Settings&)>;
+  explicit Disk(const Adjust& adjust = {});
   Disk(const Disk&) = delete;
   Disk& operator=(const Disk&) = delete;
   ~Disk();

@@ -1,5 +1,6 @@
 #include "tests/unit/client_model.hpp"
 #include "tests/unit/seeds.hpp"
+#include "tests/unit/steps.hpp"
 
 namespace tests {
 namespace {
@@ -14,8 +15,7 @@ routing::Settings cramped_settings(Random& random) {
           .write_memory = random.one_of<std::size_t>({2 * kib, 64 * kib, 4096 * kib})};
 }
 
-// Random clients and an erratic disk. Each seed has its own mix, in which some steps are common and
-// others never happen: an even mix would purge or crash before anything deep had built up.
+// Random clients and an erratic disk.
 class Scenario {
  public:
   explicit Scenario(Random& random) : random_(random), client_(cramped_settings(random)) {
@@ -27,7 +27,7 @@ class Scenario {
 
   void run(int step_count) {
     for (int step = 0; step < step_count; ++step) {
-      (*random_.place_in(steps_))();
+      steps_.take_any();
       if (random_.percent(70)) client_.flush();
       if (random_.percent(turn_percent_)) client_.turn();
     }
@@ -65,12 +65,9 @@ class Scenario {
  private:
   static constexpr routing::LaneId highest_priority = 3;
 
-  void add(std::initializer_list<std::size_t> weights, const std::function<void()>& step) {
-    steps_.insert(steps_.end(), random_.one_of(weights), step);
-  }
   void add_on_channel(std::initializer_list<std::size_t> weights,
                       const std::function<void(Channel&)>& step) {
-    add(weights, [this, step] {
+    steps_.add(weights, [this, step] {
       if (Channel& channel = *random_.place_in(client_.channels); !channel.busy) step(channel);
     });
   }
@@ -103,25 +100,25 @@ class Scenario {
       random_.percent(80) ? client_.commit(channel) : client_.roll_back(channel);
     });
     add_on_channel({0, 2, 6}, [this](Channel& channel) { client_.reopen(channel); });
-    add({0, 1, 8}, [this] { client_.purge(any_queue()); });
-    add({0, 0, 1}, [this] { replace_queue(any_queue()); });
+    steps_.add({0, 1, 8}, [this] { client_.purge(any_queue()); });
+    steps_.add({0, 0, 1}, [this] { replace_queue(any_queue()); });
   }
 
   void add_broker_steps() {
-    add({10, 60}, [this] { rig_.write_batches(1 + random_.below(3)); });
-    add({10, 60}, [this] { rig_.report_commit(); });
-    add({10, 60}, [this] { rig_.run_read(); });
-    add({10, 60}, [this] { rig_.deliver_page(); });
-    add({0, 20}, [this] { rig_.sweep(); });
-    add({3, 20}, [this] { rig_.read_socket(client_.connection); });
-    add({5, 20}, [this] {
+    steps_.add({10, 60}, [this] { rig_.write_batches(1 + random_.below(3)); });
+    steps_.add({10, 60}, [this] { rig_.report_commit(); });
+    steps_.add({10, 60}, [this] { rig_.run_read(); });
+    steps_.add({10, 60}, [this] { rig_.deliver_page(); });
+    steps_.add({0, 20}, [this] { rig_.sweep(); });
+    steps_.add({3, 20}, [this] { rig_.read_socket(client_.connection); });
+    steps_.add({5, 20}, [this] {
       client_.turn();
       rig_.pass(milliseconds{random_.below(60)});
     });
-    add({0, 1, 3}, [this] { client_.come_to_rest(); });
-    add({0, 1}, [this] { client_.collect_dead_letters(); });
-    add({0, 1, 2},
-        [this] { client_.restart(random_.percent(60), milliseconds{random_.below(200)}); });
+    steps_.add({0, 1, 3}, [this] { client_.come_to_rest(); });
+    steps_.add({0, 1}, [this] { client_.collect_dead_letters(); });
+    steps_.add({0, 1, 2},
+               [this] { client_.restart(random_.percent(60), milliseconds{random_.below(200)}); });
   }
 
   void publish(Channel& channel, std::size_t count) {
@@ -165,7 +162,7 @@ class Scenario {
   std::size_t ttl_percent_ = random_.one_of({0, 5, 50});
   std::size_t large_percent_ = random_.one_of({0, 2, 15});
   std::size_t turn_percent_ = random_.one_of({20, 60, 100});
-  std::vector<std::function<void()>> steps_;  // Each as often as its weight.
+  Steps steps_{random_};
 };
 
 TEST_CASE("a queue behaves as its model whatever clients, memory and the disk do", "[queue]") {

@@ -17,10 +17,11 @@ routing::Request request(const Method& method) {
 }
 
 inline routing::Publish publish(const amqp::BasicPublish& method, std::string_view body,
-                                routing::Traits traits = {}) {
+                                routing::Traits traits = {}, amqp::TableView headers = {}) {
   const std::string expiration =
       std::to_string(duration_cast<std::chrono::milliseconds>(traits.ttl).count());
   amqp::Properties properties;
+  if (!headers.empty()) properties.headers = headers;
   if (traits.persistent) properties.delivery_mode = amqp::persistent_delivery_mode;
   if (traits.priority > 0) properties.priority = traits.priority;
   if (traits.ttl != routing::forever) properties.expiration = expiration;

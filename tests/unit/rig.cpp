@@ -6,7 +6,10 @@ namespace tests {
 
 using routing::ConnectionId;
 
-Rig::Rig(routing::Settings settings) : settings_(std::move(settings)) { restart(); }
+Rig::Rig(routing::Settings settings, const Disk::Adjust& adjust)
+    : disk(adjust), settings_(std::move(settings)) {
+  restart();
+}
 
 routing::VirtualHost& Rig::stirred_host() {
   next_turn_ = now_.steady;
@@ -37,7 +40,7 @@ bool Rig::turn() {
   next_turn_ = wait == routing::forever ? routing::SteadyTime::max() : now_.steady + wait;
 
   for (const std::string& warning : effects.warnings) {
-    expect(warning.find("delivery limit") != std::string::npos, "warning: {}", warning);
+    expect(warning.starts_with("dropped a dead letter"), "warning: {}", warning);
   }
   reads_.insert(reads_.end(), effects.reads.begin(), effects.reads.end());
   for (const routing::Output& output : effects.outputs) receive(output);
@@ -70,6 +73,16 @@ void Rig::receive(const routing::Output& output) {
 void Rig::pass(routing::Duration time) {
   now_.steady += time;
   now_.wall += time;
+}
+
+void Rig::move_wall_clock(routing::Duration jump) {
+  now_.wall += jump;
+  stirred_host();
+}
+
+void Rig::set_rules(const routing::Rules& rules) {
+  settings_.rules = rules;
+  stirred_host().set_rules(rules);
 }
 
 bool Rig::write_batches(std::size_t most) {

@@ -42,7 +42,7 @@ class Rig {
     std::size_t unread = 0;
   };
 
-  explicit Rig(routing::Settings settings = {});
+  explicit Rig(routing::Settings settings = {}, const Disk::Adjust& adjust = {});
 
   routing::ConnectionId connect();
   void send(routing::ConnectionId connection, std::vector<routing::Command> commands);
@@ -51,8 +51,12 @@ class Rig {
   bool turn();
   // Moves the clock, and takes no turn.
   void pass(routing::Duration time);
+  void move_wall_clock(routing::Duration jump);
+  // They outlast a restart.
+  void set_rules(const routing::Rules& rules);
 
   // The steps of the store and the sockets. Each says whether it had anything to do.
+  bool has_batches() const { return !batches_.empty(); }
   bool write_batches(std::size_t most = SIZE_MAX);
   bool report_commit();
   bool run_read();
@@ -74,6 +78,8 @@ class Rig {
   std::size_t message_memory() const { return host_->memory_used().messages; }
   // For an operator's orders and questions.
   routing::VirtualHost& stirred_host();
+  routing::Inspector inspect() const { return host_->inspect(); }
+  routing::SteadyTime steady_now() const { return now_.steady; }
   routing::WallTime now() const { return now_.wall; }
   // The batch that holds the changes of the turn under way, or of the one being reported.
   routing::CommitId open_batch() const {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "tests/unit/bound_topic.hpp"
+#include "tests/unit/naive_topic.hpp"
 #include "tests/unit/seeds.hpp"
 #include "tests/unit/simple_client.hpp"
 
@@ -12,25 +12,6 @@ namespace {
 using namespace amqp;
 using namespace std::chrono_literals;
 using routing::kib;
-
-using Words = std::vector<std::string_view>;
-
-Words words_of(std::string_view key) {
-  Words words;
-  for (std::size_t from = 0; !key.empty() && from <= key.size(); from += words.back().size() + 1) {
-    words.push_back(key.substr(from, key.find('.', from) - from));
-  }
-  return words;
-}
-
-bool matches(std::span<const std::string_view> pattern, std::span<const std::string_view> key) {
-  if (pattern.empty()) return key.empty();
-  if (pattern[0] == "#") {
-    return matches(pattern.subspan(1), key) || (!key.empty() && matches(pattern, key.subspan(1)));
-  }
-  return !key.empty() && (pattern[0] == "*" || pattern[0] == key[0]) &&
-         matches(pattern.subspan(1), key.subspan(1));
-}
 
 std::string random_key(Random& random) {
   std::string key;
@@ -54,7 +35,7 @@ TEST_CASE("the topic index agrees with a naive matcher as bindings come and go",
       const auto& found = topic.match(key);
       std::set<routing::Destination*> expected;
       for (BoundTopic::Entry& entry : topic.entries) {
-        if (matches(words_of(entry.definition.key), words_of(key))) expected.insert(&entry);
+        if (topic_matches(entry.definition.key, key)) expected.insert(&entry);
       }
       expect(std::set(found.begin(), found.end()) == expected, "'{}' is routed wrongly", key);
     }

@@ -1,0 +1,217 @@
+#include "tests/unit/simulation/scenario.hpp"
+
+#include <algorithm>
+
+namespace tests::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+using routing::Duration;
+using routing::kib;
+using routing::mib;
+using routing::Outcome;
+using std::chrono::milliseconds;
+
+// A channel's time-out may come this much late.
+constexpr Duration timer_slack = 100ms;
+
+routing::Settings any_settings(Random& random) {
+  return {.message_memory = random.one_of<std::size_t>({1, 4 * kib, 60 * kib, 64 * mib}),
+          .write_memory = random.one_of<std::size_t>({2 * kib, 64 * kib, 16 * mib}),
+          .consumer_timeout = usual_consumer_timeout};
+}
+
+}  // namespace
+
+Scenario::Scenario(Random& random, Hazards hazards, Totals& totals)
+    : random_(random),
+      hazards_(std::move(hazards)),
+      simulation_(random, any_settings(random), hazards_.store_memory, totals) {
+  add_client_steps();
+  add_world_steps();
+}
+
+void Scenario::add_on_channel(std::initializer_list<std::size_t> weights,
+                              const std::function<void(Channel&)>& step) {
+  steps_.add(weights, [this, step] {
+    Channel* const channel = clients_.any_channel();
+    channel == nullptr ? clients_.connect() : step(*channel);
+  });
+}
+
+void Scenario::add_client_steps() {
+  steps_.add({3, 8}, [this] { clients_.connect(); });
+  steps_.add({0, 1, 4}, [this] { clients_.disconnect(); });
+  steps_.add({10}, [this] { clients_.open_channel(); });
+  steps_.add({0, 3, 10}, [this] { clients_.change_policy(); });
+  add_on_channel({0, 2, 6}, [this](Channel& c) { simulation_.send(c, amqp::ChannelClose{}); });
+  add_on_channel({10, 20}, [this](Channel& c) { clients_.declare_queue(c); });
+  add_on_channel({0, 2, 6}, [this](Channel& c) { clients_.remove_queue(c); });
+  add_on_channel({5, 15}, [this](Channel& c) { clients_.declare_exchange(c); });
+  add_on_channel({0, 1, 3}, [this](Channel& c) { clients_.remove_exchange(c); });
+  add_on_channel({10, 25}, [this](Channel& c) { clients_.bind(c); });
+  add_on_channel({0, 2, 8}, [this](Channel& c) { clients_.unbind(c); });
+  add_on_channel({80, 160}, [this](Channel& c) { clients_.publish(c); });
+  add_on_channel({5, 20, 40}, [this](Channel& c) { clients_.get(c); });
+  add_on_channel({3, 10, 20}, [this](Channel& c) { clients_.consume(c); });
+  add_on_channel({3, 10}, [this](Channel& c) { clients_.cancel(c); });
+  add_on_channel({20, 50}, [this](Channel& c) { clients_.end_transaction(c); });
+  add_on_channel({0, 3}, [this](Channel& c) { simulation_.send(c, amqp::BasicRecover{{true}}); });
+  for (const Outcome outcome : {Outcome::ack, Outcome::requeue, Outcome::reject}) {
+    add_on_channel({5, 20, 50}, [this, outcome](Channel& c) { clients_.settle(c, outcome); });
+  }
+}
+
+void Scenario::add_world_steps() {
+  steps_.add({20, 100}, [this] { simulation_.step_store(); });
+  steps_.add({2, 10}, [this] { simulation_.come_to_rest(); });
+  steps_.add({5, 20}, [this] { pass_time(); });
+  steps_.add({0, 3}, [this] { jump_clock(); });
+  steps_.add({0, 1, 4}, [this] { let_timer_ring(); });
+  steps_.add({0, 1}, [this] { simulation_.stop_and_start(milliseconds{random_.below(300)}); });
+  steps_.add({1, 2}, [this] { strike(); });
+}
+
+void Scenario::run(int step_count) {
+  for (int step = 0; step < step_count; ++step) {
+    try {
+      survive([this] { steps_.take_any(); });
+    } catch (const std::exception& failure) {
+      expect(false, "step {}: {}", step, failure.what());
+    }
+  }
+  simulation_.machine.drop_plan();
+  if (simulation_.machine.is_struck()) simulation_.recover({}, [] {});
+  drain();
+}
+
+void Scenario::survive(std::function<void()> step) {
+  Machine& machine = simulation_.machine;
+  const auto before_start = [this] {
+    if (random_.percent(25)) plan_fault(Phase::recovery);
+  };
+  for (;; step = [&] { simulation_.recover(milliseconds{random_.below(300)}, before_start); }) {
+    try {
+      step();
+      return;
+    } catch (const Simulation::Down&) {
+      continue;
+    } catch (const storage::DamageError&) {
+      throw;
+    } catch (const storage::StorageError&) {
+      if (!machine.is_struck()) throw;
+    }
+    // After a failure the broker opens its store again, unless the power goes first.
+    if (!machine.is_down() && random_.percent(20)) machine.strike_now(Fault::power_cut);
+  }
+}
+
+Channel& Scenario::new_channel() {
+  Channel& channel = simulation_.open(simulation_.connect());
+  simulation_.send(channel, amqp::ConfirmSelect{});
+  return channel;
+}
+
+void Scenario::pass_time() {
+  const milliseconds time{random_.below(random_.one_of({10, 60, 60, 600}))};
+  const std::vector<Timer> timers = model_.timers();
+  if (timers.empty() || simulation_.now() + time < timers.front().due) {
+    simulation_.pass(time, time);
+  } else {
+    let_timer_ring();
+  }
+}
+
+// Messages expire by it, and no time-out may.
+void Scenario::jump_clock() {
+  const Duration jump = random_.one_of<Duration>({50ms, 3s, 2h, 24h * 400});
+  if (random_.percent(50)) {
+    simulation_.pass({}, jump);
+    return;
+  }
+  simulation_.pass({}, -jump);
+  if (clients_.uses_queue_ttl()) simulation_.pass({}, jump);
+}
+
+// Stops just short of the first timer, which must not ring yet, and then passes it. The wall clock
+// stands still, so that nothing else happens at once.
+void Scenario::let_timer_ring() {
+  simulation_.come_to_rest();
+  const std::vector<Timer> timers = model_.timers();
+  if (timers.empty()) return;
+  const Timer& first = timers.front();
+  simulation_.pass(first.due - simulation_.now() - 1us, {});
+
+  // Of two that are close, either may come first. And a settlement stops its delivery's time-out,
+  // but only until a rollback.
+  const bool is_alone = timers.size() == 1 || timers[1].due > first.due + timer_slack;
+  if (is_alone && (first.queue || first.channel->uncommitted_settles.empty())) {
+    simulation_.pass(first.queue ? 1us : timer_slack, {}, &first);
+  } else if (first.channel != nullptr) {
+    simulation_.send(*first.channel, amqp::ChannelClose{});
+  } else {
+    const auto user = first.queue->owner ? *first.queue->owner : simulation_.connect();
+    simulation_.send(simulation_.open(user),
+                     amqp::QueueDeclare{.queue = first.queue->definition.name, .passive = true});
+  }
+}
+
+void Scenario::strike() {
+  const Phase phase = *random_.place_in(hazards_.phases);
+  if (phase == Phase::idle || phase == Phase::recovery) {
+    if (phase == Phase::recovery) plan_fault(phase);
+    simulation_.machine.strike_now(hazards_.faults.front());
+    throw Simulation::Down{};
+  }
+  plan_fault(phase);
+  if (phase != Phase::commit) keep_store_busy(phase);
+}
+
+void Scenario::plan_fault(Phase phase) {
+  // About as many file operations as each phase takes, and a few commits' worth.
+  constexpr std::array<std::size_t, phase_names.size()> lengths{1, 16, 3, 20, 12, 36, 40};
+  const Fault fault = *random_.place_in(hazards_.faults);
+  const std::size_t length = lengths.at(static_cast<std::size_t>(phase));
+  const std::size_t spared = random_.below(fault == Fault::failed_sync ? length / 3 + 1 : length);
+  simulation_.machine.plan(fault, phase, spared);
+}
+
+// Fills a queue and purges it, with so much that the store comes to that phase.
+void Scenario::keep_store_busy(Phase phase) {
+  const std::string queue = "stock";
+  Channel& channel = new_channel();
+  const auto send = [&](const auto& method) {
+    simulation_.send(channel, method);
+    simulation_.come_to_rest();
+  };
+  send(amqp::QueueDeclare{.queue = queue, .durable = true});
+  const bool reclaims = phase == Phase::reclaim;
+  for (int count = reclaims ? 7 : 36; count > 0; --count) {
+    clients_.put(channel, queue, reclaims ? 5 * mib / 2 : amqp::large_body_size);
+    if (reclaims || random_.percent(25)) simulation_.come_to_rest();
+  }
+  // It is spared, and outlives the others in its file.
+  if (random_.percent(50)) send(amqp::BasicGet{queue});
+  send(amqp::QueuePurge{queue});
+  for (int count = 0; count < 12; ++count) simulation_.step_store();
+  // The second finds the store idle.
+  for (int count = 0; reclaims && count < 2; ++count) simulation_.reclaim_space();
+  simulation_.disconnect(channel.connection);
+}
+
+// The model judges each delivery, and objects if a message stays behind.
+void Scenario::drain() {
+  while (!model_.connections.empty()) clients_.disconnect();
+  Channel& channel = new_channel();
+  for (const auto& [name, queue] : std::map{model_.queues}) {
+    simulation_.send(channel,
+                     amqp::BasicConsume{.queue = name, .consumer_tag = name, .no_ack = true});
+  }
+  while (!model_.queues.empty()) {
+    simulation_.send(channel, amqp::QueueDelete{model_.queues.begin()->first});
+    simulation_.come_to_rest();
+  }
+  simulation_.check_that_nothing_is_stored();
+}
+
+}  // namespace tests::simulation

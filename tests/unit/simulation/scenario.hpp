@@ -1,0 +1,47 @@
+#pragma once
+
+#include "tests/unit/simulation/clients.hpp"
+#include "tests/unit/steps.hpp"
+
+namespace tests::simulation {
+
+struct Hazards {
+  std::vector<Fault> faults;
+  std::vector<Phase> phases;  // Where they may strike.
+  std::size_t store_memory = 0;
+};
+
+// One seed's run: random clients, clocks and faults, and then a drain of every queue.
+class Scenario {
+ public:
+  Scenario(Random& random, Hazards hazards, Totals& totals);
+
+  void run(int step_count);
+
+ private:
+  void add_client_steps();
+  void add_world_steps();
+  void add_on_channel(std::initializer_list<std::size_t> weights,
+                      const std::function<void(Channel&)>& step);
+  // Runs `step`, and starts again as often as faults make that necessary.
+  void survive(std::function<void()> step);
+  Channel& new_channel();
+
+  void pass_time();
+  void jump_clock();
+  void let_timer_ring();
+
+  void strike();
+  void plan_fault(Phase phase);
+  void keep_store_busy(Phase phase);
+  void drain();
+
+  Random& random_;
+  Hazards hazards_;
+  Simulation simulation_;
+  Model& model_ = simulation_.model;
+  Clients clients_{random_, simulation_};
+  Steps steps_{random_};
+};
+
+}  // namespace tests::simulation

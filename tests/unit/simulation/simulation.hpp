@@ -1,0 +1,81 @@
+#pragma once
+
+#include "tests/unit/simulation/machine.hpp"
+#include "tests/unit/simulation/model.hpp"
+
+namespace tests::simulation {
+
+struct Totals {
+  FaultCounts faults;
+  std::size_t commands = 0;
+  std::size_t confirms = 0;
+  std::size_t deliveries = 0;
+  std::size_t dead_letters = 0;  // Of those.
+  std::size_t starts = 0;
+  std::size_t torn_ends = 0;
+  std::size_t time_outs = 0;
+};
+
+// Gives each command to a real virtual host and to the model, and compares them.
+//
+// Where a command has consequences, the host finishes them before the next, with its disk's steps
+// in any order. Other commands follow at once, so that confirms and replies are still on their way.
+class Simulation {
+ public:
+  // Any call may throw this or a storage::StorageError, after which recover() must come next.
+  struct Down : std::exception {};
+
+  Simulation(Random& random, const routing::Settings& settings, std::size_t store_memory,
+             Totals& totals);
+
+  routing::ConnectionId connect() { return *model.connections.insert(rig_.connect()).first; }
+  void disconnect(routing::ConnectionId connection);
+  Channel& open(routing::ConnectionId connection);
+  template <typename Method>
+  void send(Channel& channel, const Method& method) {
+    step([&] {
+      model.command(channel, method);
+      rig_.send(channel.connection, {{channel.number, request(method)}});
+    });
+  }
+  void publish(Channel& channel, const Letter& letter, bool mandatory);
+  void settle(Channel& channel, const routing::Settle& settle);
+  void set_policies(const Policies& policies);
+
+  // Requires: no timer of the model is due by then, unless it is `rings`.
+  void pass(routing::Duration steady, routing::Duration wall, const Timer* rings = nullptr);
+  routing::SteadyTime now() const { return rig_.steady_now(); }
+
+  // Takes one of the steps that the store could take now, and says whether there was one.
+  bool step_store();
+  void reclaim_space();
+  void come_to_rest();
+  void stop_and_start(routing::Duration downtime);
+  // Starts again after a fault, and checks what the store has kept. `before_try` may plan another.
+  void recover(routing::Duration downtime, const std::function<void()>& before_try);
+  // Closes the engine. Requires: there is no queue.
+  void check_that_nothing_is_stored();
+
+  Machine machine;
+
+ private:
+  void step(const std::function<void()>& command, bool rests = false);
+  void run_host(bool rests);
+  bool run_store();
+  void on_machine(Phase phase, const std::function<void()>& call);
+  void start(bool crashed);
+  Found read_store();
+
+  Random& random_;
+  Totals& totals_;
+  std::size_t write_memory_;
+  Rig rig_;
+  amqp::ChannelNumber last_channel_ = 0;
+  // Channels that the host has closed, and that have yet to say so too.
+  std::vector<std::pair<routing::ConnectionId, amqp::ChannelNumber>> unanswered_closes_;
+
+ public:
+  Model model{rig_};
+};
+
+}  // namespace tests::simulation
