@@ -20,6 +20,7 @@ add_library(storage STATIC
   records.cpp
   store.cpp
   sweeper.cpp
+  torn_manifest.cpp
   witness.cpp
 )
 target_link_libraries(storage

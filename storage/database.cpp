@@ -7,6 +7,7 @@
 
 #include "storage/log_padding.hpp"
 #include "storage/opening.hpp"
+#include "storage/torn_manifest.hpp"
 #include "storage/witness.hpp"
 
 namespace storage {
@@ -84,8 +85,8 @@ void Database::View::scan(
 Database::Database(routing::Space space, const fs::path& path, const Settings& settings,
                    Witness* witness)
     : path_(path), has_log_(space == routing::Space::durable) {
-  auto files = with_padded_logs(settings.file_system ? settings.file_system
-                                                     : rocksdb::FileSystem::Default());
+  auto files = without_manifest_tears(with_padded_logs(
+      settings.file_system ? settings.file_system : rocksdb::FileSystem::Default()));
   environment_ = rocksdb::NewCompositeEnv(witness == nullptr ? files : witness->watching(files));
   rocksdb::Options options = options_for(space, settings);
   options.env = environment_.get();

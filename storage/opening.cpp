@@ -6,6 +6,7 @@
 #include <rocksdb/wal_filter.h>
 
 #include "storage/records.hpp"
+#include "storage/torn_manifest.hpp"
 #include "storage/witness.hpp"
 
 namespace storage {
@@ -138,14 +139,17 @@ std::unique_ptr<rocksdb::DB> open_database(rocksdb::Options options, const fs::p
   // First, since opening deletes the files that the manifest does not name.
   if (witness != nullptr) witness->check_manifest(path);
 
-  const rocksdb::Status strict = try_to_open(options, path, Access::read_write, db);
+  const bool manifest_is_torn = has_torn_manifest(path);
+  const rocksdb::Status strict = manifest_is_torn
+                                     ? rocksdb::Status::Corruption("its last write is incomplete")
+                                     : try_to_open(options, path, Access::read_write, db);
   if (!strict.IsCorruption()) {
     require(strict, "open", path);
     check_commits();
     return db;
   }
 
-  // A crash can tear the log's unsynced end, and that must need no operator. But opening for
+  // A crash can tear a file's unsynced end, and that must need no operator. But opening for
   // writing drops all that follows the tear, so see first what that would cost.
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
   require(try_to_open(options, path, Access::read_only, db), "open", path);
@@ -153,9 +157,9 @@ std::unique_ptr<rocksdb::DB> open_database(rocksdb::Options options, const fs::p
   db.reset();
   require(try_to_open(options, path, Access::read_write, db), "open", path);
   settings.warn(fmt::format(
-      "the write-ahead log in {} has a torn end ({}), as after a crash or a failed write. Every "
+      "the {} in {} has a torn end ({}), as after a crash or a failed write. Every "
       "commit that is known to have been synced is there",
-      path.string(), strict.ToString()));
+      manifest_is_torn ? "manifest" : "write-ahead log", path.string(), strict.ToString()));
   return db;
 }
 

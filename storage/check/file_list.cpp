@@ -1,6 +1,9 @@
 #include "storage/check/file_list.hpp"
 
+#include <rocksdb/file_system.h>
+
 #include "storage/opening.hpp"
+#include "storage/torn_manifest.hpp"
 
 namespace storage::check {
 namespace {
@@ -28,6 +31,9 @@ FileList files_in_use(const fs::path& store, const FileList& present) {
   options.paranoid_checks = false;
   options.skip_stats_update_on_db_open = true;
   options.wal_dir = store.parent_path();
+  const auto environment =
+      rocksdb::NewCompositeEnv(without_manifest_tears(rocksdb::FileSystem::Default()));
+  options.env = environment.get();
 
   rocksdb::DB* opened = nullptr;
   const rocksdb::Status status = rocksdb::DB::OpenForReadOnly(options, store, &opened);

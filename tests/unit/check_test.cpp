@@ -156,6 +156,28 @@ TEST_CASE("what a crash leaves half done is sound", "[check]") {
   CHECK(report.intact == intact);
 }
 
+TEST_CASE("a manifest's torn last write needs no repair, unless it was synced", "[check]") {
+  Disk disk;
+  stock(disk);
+  std::string name;
+  std::ifstream{disk.store_path() / "CURRENT"} >> name;
+  const fs::path manifest = disk.store_path() / name;
+
+  SECTION("not synced") {
+    // A record's header has reached the disk, and so has the file's new size.
+    const std::string header{"crc!\x64\x00\x01", 7};
+    std::ofstream{manifest, std::ios::app} << header << std::string(100, '\0');
+    CHECK(survey_of(root_of(disk)).findings == none);
+    CHECK(disk.engine().recover(host_id).queues.size() == 1);
+    CHECK(disk.warnings.size() == 1);
+  }
+  SECTION("synced") {
+    std::fstream{manifest}.seekp(-2, std::ios::end) << "??";
+    CHECK(survey_of(root_of(disk)).findings != none);
+    CHECK_THROWS_AS(disk.engine(), storage::DamageError);
+  }
+}
+
 TEST_CASE("the check reads from the files just what RocksDB reads", "[check]") {
   for_each_seed(3, [](Random& random) {
     const Disk disk;
