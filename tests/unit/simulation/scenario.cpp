@@ -15,6 +15,10 @@ using std::chrono::milliseconds;
 // A channel's time-out may come this much late.
 constexpr Duration timer_slack = 100ms;
 
+// Plain durable queues, for the steps that aim a fault. The first dead-letters to the second.
+constexpr const char* relay = "relay";
+constexpr const char* stock = "stock";
+
 routing::Settings any_settings(Random& random) {
   return {.message_memory = random.one_of<std::size_t>({1, 4 * kib, 60 * kib, 64 * mib}),
           .write_memory = random.one_of<std::size_t>({2 * kib, 64 * kib, 16 * mib}),
@@ -163,8 +167,37 @@ void Scenario::strike() {
     simulation_.machine.strike_now(hazards_.faults.front());
     throw Simulation::Down{};
   }
+  if (phase == Phase::commit && random_.percent(35)) {
+    strike_in_atomic_step();
+    return;
+  }
   plan_fault(phase);
   if (phase != Phase::commit) keep_store_busy(phase);
+}
+
+// By chance alone, few faults would fall inside a dead-lettering or a transaction.
+void Scenario::strike_in_atomic_step() {
+  Channel& channel = simulation_.open(simulation_.connect());
+  amqp::QueueDeclare source{.queue = relay, .durable = true};
+  source.arguments.add_text("x-dead-letter-exchange", "")
+      .add_text("x-dead-letter-routing-key", stock);
+  send_and_rest(channel, source);
+  send_and_rest(channel, amqp::QueueDeclare{.queue = stock, .durable = true});
+  const std::size_t size = random_.one_of<std::size_t>({10, 5000, amqp::large_body_size});
+  clients_.put(channel, relay, size);
+  send_and_rest(channel, amqp::BasicGet{relay});
+  if (channel.held.empty()) return;
+
+  const bool is_transaction = random_.percent(40);
+  if (is_transaction) send_and_rest(channel, amqp::TxSelect{});
+  simulation_.machine.plan(*random_.place_in(hazards_.faults), Phase::commit, random_.below(5));
+  simulation_.settle(channel, {channel.held.begin()->first, false, Outcome::reject});
+  if (is_transaction) {
+    for (const char* queue : {relay, stock}) clients_.put(channel, queue, size);
+    simulation_.send(channel, amqp::TxCommit{});
+  }
+  simulation_.disconnect(channel.connection);
+  simulation_.come_to_rest();
 }
 
 void Scenario::plan_fault(Phase phase) {
@@ -178,21 +211,16 @@ void Scenario::plan_fault(Phase phase) {
 
 // Fills a queue and purges it, with so much that the store comes to that phase.
 void Scenario::keep_store_busy(Phase phase) {
-  const std::string queue = "stock";
   Channel& channel = new_channel();
-  const auto send = [&](const auto& method) {
-    simulation_.send(channel, method);
-    simulation_.come_to_rest();
-  };
-  send(amqp::QueueDeclare{.queue = queue, .durable = true});
+  send_and_rest(channel, amqp::QueueDeclare{.queue = stock, .durable = true});
   const bool reclaims = phase == Phase::reclaim;
   for (int count = reclaims ? 7 : 36; count > 0; --count) {
-    clients_.put(channel, queue, reclaims ? 5 * mib / 2 : amqp::large_body_size);
+    clients_.put(channel, stock, reclaims ? 5 * mib / 2 : amqp::large_body_size);
     if (reclaims || random_.percent(25)) simulation_.come_to_rest();
   }
   // It is spared, and outlives the others in its file.
-  if (random_.percent(50)) send(amqp::BasicGet{queue});
-  send(amqp::QueuePurge{queue});
+  if (random_.percent(50)) send_and_rest(channel, amqp::BasicGet{stock});
+  send_and_rest(channel, amqp::QueuePurge{stock});
   for (int count = 0; count < 12; ++count) simulation_.step_store();
   // The second finds the store idle.
   for (int count = 0; reclaims && count < 2; ++count) simulation_.reclaim_space();

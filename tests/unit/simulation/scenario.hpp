@@ -26,6 +26,10 @@ class Scenario {
   // Runs `step`, and starts again as often as faults make that necessary.
   void survive(std::function<void()> step);
   Channel& new_channel();
+  void send_and_rest(Channel& channel, const auto& method) {
+    simulation_.send(channel, method);
+    simulation_.come_to_rest();
+  }
 
   void pass_time();
   void jump_clock();
@@ -33,6 +37,7 @@ class Scenario {
 
   void strike();
   void plan_fault(Phase phase);
+  void strike_in_atomic_step();
   void keep_store_busy(Phase phase);
   void drain();
 
