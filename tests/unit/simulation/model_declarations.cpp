@@ -121,16 +121,15 @@ void Model::add_queue(const routing::QueueDefinition& definition,
 }
 
 void Model::delete_queue(const QueueRef& queue) {
-  const QueueRef until_done = queue;
-  until_done->deleted = true;
-  for (Copy* const copy : std::exchange(until_done->copies, {})) copy->ended = history.now();
-  for (const Consumer* const consumer : std::exchange(until_done->consumers, {})) {
+  queue->deleted = true;
+  for (Copy* const copy : std::exchange(queue->copies, {})) copy->ended = history.now();
+  for (const Consumer* const consumer : std::exchange(queue->consumers, {})) {
     Channel& channel = *consumer->channel;
     channel.notices.insert(amqp::encode_method(amqp::BasicCancel{consumer->tag, true}));
     channel.consumers.erase(std::string{consumer->tag});
   }
-  topology.unbind_all(DestinationKind::queue, until_done->definition.name);
-  queues.erase(until_done->definition.name);
+  topology.unbind_all(DestinationKind::queue, queue->definition.name);
+  queues.erase(queue->definition.name);
   note_definitions();
 }
 
