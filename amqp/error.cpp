@@ -23,6 +23,7 @@ std::string_view name_of(ReplyCode code) {
     case ReplyCode::resource_error: return "RESOURCE_ERROR";
     case ReplyCode::not_allowed: return "NOT_ALLOWED";
     case ReplyCode::not_implemented: return "NOT_IMPLEMENTED";
+    case ReplyCode::internal_error: return "INTERNAL_ERROR";
   }
   return "UNKNOWN";
 }

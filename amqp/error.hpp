@@ -25,6 +25,7 @@ enum class ReplyCode : std::uint16_t {
   resource_error = 506,
   not_allowed = 530,
   not_implemented = 540,
+  internal_error = 541,
 };
 
 // A refusal, as it is told to the peer.

@@ -16,6 +16,7 @@ struct LargeBody {
   std::unique_ptr<char[]> bytes;
   // The store's name for these bytes, so that it writes them once; 0 until it gives one.
   std::atomic<std::uint64_t> stored_as{0};
+  std::shared_ptr<void> claim;  // On the memory for these bytes; it ends with them.
 };
 
 // All of a message but its body.

@@ -219,6 +219,7 @@ struct Page {
   std::vector<LoadedChunk> chunks;
   Sequence reached = 0;     // For a range: every chunk that starts below this is here.
   DeadlineCursor next_due;  // For due chunks: the first entry that is not here.
+  std::string failure;      // If the store could not read it, why.
 };
 
 struct Recovered {

@@ -108,6 +108,8 @@ struct Input {
   std::size_t size = 0;     // Comes back as Output::input_taken.
   std::size_t written = 0;  // Of Output::weight, what has since reached the socket.
   std::size_t octets_sent = 0;
+  // Why the connection has stopped at a publish; empty text once it goes on.
+  std::optional<std::string> pause;
   // In the last input only: comes back as Output::farewell once all before it is done and durable.
   std::optional<std::string> farewell;
 };

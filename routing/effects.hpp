@@ -14,7 +14,9 @@ namespace routing {
 
 // A connection is sent no more messages while this much waits for its socket.
 inline constexpr std::size_t delivery_window = 512 * kib;
-// Progress on a window is reported in steps of this size, to save wake-ups.
+// Windows shrink by this factor while the node's buffers are short.
+inline constexpr std::size_t window_shrinkage = 64;
+// Progress on the input window is reported in steps of this size, to save wake-ups.
 inline constexpr std::size_t window_step = 64 * kib;
 
 struct Deliver {
@@ -37,7 +39,8 @@ struct Output {
   ConnectionId connection{};
   std::vector<std::variant<Deliver, Send>> effects;
   std::vector<std::string> consumer_tags;
-  std::size_t weight = 0;  // Its share of the delivery window.
+  std::size_t weight = 0;        // Its share of the delivery window.
+  std::size_t large_bodies = 0;  // Of that weight.
   std::size_t input_taken = 0;
   bool throttled = false;  // Read nothing more until an output says otherwise.
   // The payload of the connection's last method; empty if the socket has gone. The host has

@@ -109,6 +109,7 @@ struct HostReport : HostStats<Readings> {
     churn += other.churn;
     octets += other.octets;
     exchanges += other.exchanges;
+    unreadable_queues += other.unreadable_queues;
     return *this;
   }
   void forget_rates() {
@@ -139,6 +140,7 @@ struct HostReport : HostStats<Readings> {
   }
 
   std::size_t exchanges = 0;
+  std::size_t unreadable_queues = 0;
 };
 
 }  // namespace routing

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "routing/rules/allowance.hpp"
 #include "routing/rules/policy.hpp"
 #include "routing/rules/quota.hpp"
 #include "routing/types.hpp"
@@ -17,8 +18,6 @@ struct Limits {
   std::size_t exchanges = 1'000'000;
   std::size_t bindings = 10'000'000;
   std::size_t consumers_per_channel = 1'000'000;
-  std::size_t unacknowledged_per_channel = 4'000'000;
-  std::size_t transaction_bytes = 256 * mib;
 };
 
 // What an operator can change while the host runs, apart from grants.
@@ -33,6 +32,9 @@ struct Settings {
   std::uint64_t seed = 0;                 // Of generated names.
   std::size_t message_memory = 64 * mib;  // For queued messages; the rest stay on disk.
   std::size_t write_memory = 16 * mib;    // For changes on their way to disk.
+  // Once either budget is passed by this much, publishes wait in the middle of an input.
+  std::size_t overrun_memory = Allowance::unlimited;
+  std::shared_ptr<Allowances> allowances = std::make_shared<Allowances>();
   Duration consumer_timeout = std::chrono::minutes{30};
   Limits limits;
   Rules rules;

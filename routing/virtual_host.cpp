@@ -32,7 +32,7 @@ class VirtualHost::State {
   Host host;
   Context& context;
   std::map<ConnectionId, Client> clients;
-  std::optional<std::string> alarm;
+  bool is_backed_up = false;
   amqp::Error stop_reason = amqp::shutdown_error();
   PolicySweep policy_sweep{context, host.topology, [this] {
                              for (auto& [id, client] : clients) client.review_timeouts();
@@ -61,7 +61,6 @@ class VirtualHost::State {
   std::vector<Publisher> publishers_;
   TaskList waiting_for_journal_;
   TaskList waiting_for_memory_;
-  TaskList waiting_for_all_clear_;
   TaskList collectors_;
   std::vector<Output>* outputs_ = nullptr;  // While the collectors run.
 };
@@ -76,11 +75,6 @@ void VirtualHost::State::handle(Input&& input) {
   const bool publishes = std::ranges::any_of(input.commands, [](const Command& command) {
     return !std::holds_alternative<Settle>(command.action);
   });
-  if (alarm && std::ranges::any_of(input.commands, [](const Command& command) {
-        return std::holds_alternative<Publish>(command.action);
-      })) {
-    client->second.throttle(waiting_for_all_clear_, alarm);
-  }
   const std::size_t journal_before = context.journal.waiting_bytes();
   const std::size_t memory_before = context.memory.used();
   client->second.handle(std::move(input));
@@ -108,6 +102,7 @@ Duration VirtualHost::State::finish_turn(Effects& out) {
   for (std::string& warning : context.warnings) out.warnings.push_back(std::move(warning));
   context.warnings.clear();
   context.fuel = fuel_per_turn;
+  context.buffers_are_short = context.allowances().buffers.is_half_used();
   return time_to_next_turn();
 }
 
@@ -136,7 +131,6 @@ std::optional<Changes> VirtualHost::State::cut_if_due() {
 }
 
 void VirtualHost::State::regulate_publishers() {
-  if (!alarm) waiting_for_journal_.take_all_from(waiting_for_all_clear_);
   const bool journal_is_full = context.journal.congested();
   const bool memory_is_full = context.memory.exceeded();
   for (const Publisher& publisher : publishers_) {
@@ -147,6 +141,8 @@ void VirtualHost::State::regulate_publishers() {
     }
   }
   publishers_.clear();
+  is_backed_up = !context.waiting_for_room.empty();
+  if (!context.is_overrun()) context.client_work.take_all_from(context.waiting_for_room);
 
   for (int count = 0; count < unthrottled_per_turn; ++count) {
     if (!journal_is_full && !waiting_for_journal_.empty()) waiting_for_journal_.run_first();
@@ -162,7 +158,7 @@ Duration VirtualHost::State::time_to_next_turn() {
   Journal& journal = context.journal;
   const bool can_unthrottle = (!journal.congested() && !waiting_for_journal_.empty()) ||
                               (!context.memory.exceeded() && !waiting_for_memory_.empty());
-  if (!context.queue_work.empty() || can_unthrottle ||
+  if (!context.queue_work.empty() || !context.client_work.empty() || can_unthrottle ||
       (context.memory.exceeded() && journal.has_room_for_batch())) {
     return {};
   }
@@ -240,10 +236,6 @@ void VirtualHost::update_grants(const Grants& changes) {
   }
 }
 
-void VirtualHost::set_alarm(std::optional<std::string> reason) {
-  state_->alarm = std::move(reason);
-}
-
 void VirtualHost::close_connection(ConnectionId id, const amqp::Error& reason) {
   const auto client = state_->clients.find(id);
   if (client != state_->clients.end()) client->second.fail(reason, amqp::MethodId::none);
@@ -286,6 +278,8 @@ Inspector VirtualHost::inspect() { return {state_->host, state_->clients}; }
 VirtualHost::Memory VirtualHost::memory_used() const {
   return {state_->context.memory.used(), state_->context.journal.waiting_bytes()};
 }
+
+bool VirtualHost::is_backed_up() const { return state_->is_backed_up; }
 
 void VirtualHost::set_memory_limits(Memory limits) {
   state_->context.memory.set_limit(limits.messages);

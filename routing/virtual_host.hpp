@@ -48,8 +48,6 @@ class VirtualHost {
   // New policies reach existing queues and exchanges over some turns.
   void set_rules(Rules rules);
   void update_grants(const Grants& changes);
-  // While there is an alarm, a connection that publishes is blocked, with that reason.
-  void set_alarm(std::optional<std::string> reason);
   void close_connection(ConnectionId id, const amqp::Error& reason);
   void close_connections_of(std::string_view user, const amqp::Error& reason);
   // While it is frozen, only an import adds to the topology.
@@ -71,6 +69,8 @@ class VirtualHost {
     std::size_t writes = 0;
   };
   Memory memory_used() const;
+  // True if the last turn left publishes waiting for room in those.
+  bool is_backed_up() const;
   void set_memory_limits(Memory limits);
 
  private:

@@ -58,15 +58,20 @@ add_library(server STATIC
   management/views.cpp
   net/greeter.cpp
   net/listener.cpp
+  net/listening_socket.cpp
   net/network.cpp
   net/proxy_header.cpp
   net/stream.cpp
   net/tls.cpp
   node.cpp
+  ports.cpp
+  runtime/budgets.cpp
   runtime/event_loop.cpp
   runtime/host_runner.cpp
   runtime/hosts.cpp
+  runtime/machine.cpp
   runtime/monitor.cpp
+  serve.cpp
   text.cpp)
 set_source_files_properties(connection/command_parser.cpp connection/outbox.cpp
   connection/protocol.cpp PROPERTIES COMPILE_OPTIONS "${HOT_PATH_OPTIONS}")

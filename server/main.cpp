@@ -13,7 +13,7 @@
 #include "server/ctl/command.hpp"
 #include "server/ctl/terminal.hpp"
 #include "server/identity.hpp"
-#include "server/node.hpp"
+#include "server/serve.hpp"
 
 namespace {
 

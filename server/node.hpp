@@ -1,10 +1,42 @@
 #pragma once
 
+#include <chrono>
+#include <exception>
+#include <functional>
+#include <memory>
+
 #include "server/settings.hpp"
 
 namespace server {
 
-// Runs the broker until SIGTERM or SIGINT. Returns the exit code.
-int serve(const Settings& settings);
+class Ports;
+
+// All the parts of a running broker, from the opening of its store to the closing. After a failure
+// of the store it is good for nothing, and a new one takes over the ports.
+class Node {
+ public:
+  // `on_failure` is called on a thread of the store. Throws StorageError.
+  Node(const Settings& settings, Ports& ports, std::function<void()> on_failure);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  // Each throws if it cannot, or if the store fails meanwhile.
+  void recover();
+  // Makes a new store's first account, and imports the definitions file.
+  void bootstrap();
+
+  void serve();
+  // Does the periodic work, and returns how soon it should be called again.
+  std::chrono::milliseconds tick();
+  // Null while the store works.
+  std::exception_ptr failure() const;
+  // Sends all clients away; and, unless the store has failed, commits all.
+  void stop();
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
 
 }  // namespace server

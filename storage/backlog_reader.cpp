@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <list>
 #include "storage/keys.hpp"
 #include "storage/records.hpp"
 
@@ -12,6 +13,14 @@ namespace {
 using routing::DeadlineCursor;
 using routing::LoadedChunk;
 using routing::Page;
+
+// A large body that has its addresses but no memory yet, since nothing has been written there.
+struct Unfilled {
+  routing::Sequence first;
+  BodyId id;
+  std::span<char> body;
+  amqp::MessageRef message;
+};
 
 // Adds one space's chunks to a page. Each space may fill the page's size, and where the first
 // had to stop, the second stops too.
@@ -37,6 +46,18 @@ class SpaceReader {
                });
   }
 
+  // Calls `visit` with each message that is still in the page and lacks its large body.
+  template <typename Visit>
+  void visit_unfilled(Visit visit) const {
+    for (const Unfilled& one : unfilled_) {
+      if (one.first < page_.reached || std::holds_alternative<routing::ReadDue>(page_.read.what)) {
+        visit(one);
+      }
+    }
+  }
+
+  void fill(const Unfilled& message) const { load_body(message.id, message.body); }
+
  private:
   bool is_full() const { return bytes_ > page_.read.max_bytes; }
 
@@ -60,9 +81,15 @@ class SpaceReader {
   }
 
   void add_chunk(const routing::ChunkKey& key, std::string_view value) {
-    const auto load = [this](BodyId id, std::span<char> into) { load_body(id, into); };
+    std::optional<Unfilled> large;
+    const auto put_off = [&](BodyId id, std::span<char> into) { large = {key.first, id, into}; };
     const LoadedChunk& chunk =
-        page_.chunks.emplace_back(LoadedChunk{space_, key, decode_chunk(value, load), false});
+        page_.chunks.emplace_back(LoadedChunk{space_, key, decode_chunk(value, put_off), false});
+    if (large) {
+      if (chunk.slots.size() != 1) throw DamageError("a stored chunk of messages is damaged");
+      large->message = chunk.slots.front().message;
+      unfilled_.push_back(std::move(*large));
+    }
     for (const routing::Slot& slot : chunk.slots) {
       bytes_ += sizeof slot + (slot.message ? slot.message->footprint() : 0);
     }
@@ -93,18 +120,41 @@ class SpaceReader {
   routing::QueueId queue_;
   Page& page_;
   std::size_t bytes_ = 0;
+  std::vector<Unfilled> unfilled_;
 };
+
+// Claims the memory for a page's large bodies all at once, and only then reads them.
+void fill_bodies(const std::list<SpaceReader>& readers, routing::Allowances& allowances) {
+  std::size_t total = 0;
+  for (const SpaceReader& reader : readers) {
+    reader.visit_unfilled([&](const Unfilled& one) { total += one.body.size(); });
+  }
+  if (total == 0) return;
+  routing::Allowance::Claim claim{allowances.bodies};
+  // A body from before the limit was lowered must still be delivered.
+  if (!claim.try_set(std::min(total, allowances.largest_body))) throw NoRoom{};
+  for (const SpaceReader& reader : readers) {
+    reader.visit_unfilled([&](const Unfilled& one) {
+      routing::Allowance::Claim part{allowances.bodies};
+      part.set(one.body.size());
+      claim.set(claim.bytes() - std::min(claim.bytes(), part.bytes()));
+      attach(std::move(part), *one.message);
+      reader.fill(one);
+    });
+  }
+}
 
 }  // namespace
 
 Page read_page(const Database& durable, const Database* spill, HostId host,
-               const routing::Read& read) {
+               const routing::Read& read, routing::Allowances& allowances) {
   Page page{read, {}, 0, {}};
   const auto* const range = std::get_if<routing::ReadRange>(&read.what);
   if (range != nullptr) page.reached = range->range.to;
 
+  std::list<SpaceReader> readers;
   const auto read_space = [&](const Database& database, routing::Space space) {
-    SpaceReader reader{database, space, host, page};
+    SpaceReader& reader = readers.emplace_back(database, space, host, page);
     std::visit([&](const auto& asked) { reader.read(asked); }, read.what);
   };
   read_space(durable, routing::Space::durable);
@@ -115,6 +165,7 @@ Page read_page(const Database& durable, const Database* spill, HostId host,
     std::erase_if(page.chunks,
                   [&](const LoadedChunk& chunk) { return chunk.key.first >= page.reached; });
   }
+  fill_bodies(readers, allowances);
   return page;
 }
 

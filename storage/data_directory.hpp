@@ -20,6 +20,7 @@ class DataDirectory {
 
   std::filesystem::path durable() const { return root_ / "store"; }
   std::filesystem::path spill() const { return root_ / "spill"; }
+  std::filesystem::path ballast() const { return root_ / "ballast"; }
   std::filesystem::path witness() const { return root_ / "SYNCED"; }
   // Where a repair keeps what it has replaced.
   std::filesystem::path damaged() const { return root_ / "damaged"; }

@@ -5,6 +5,7 @@
 #include <rocksdb/file_system.h>
 #include <rocksdb/write_batch.h>
 
+#include "storage/ballast.hpp"
 #include "storage/log_padding.hpp"
 #include "storage/opening.hpp"
 #include "storage/torn_manifest.hpp"
@@ -15,9 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using routing::mib;
-
-// Less than this is not worth a compaction.
-constexpr std::uint64_t much_garbage = 16 * mib;
 
 }  // namespace
 
@@ -84,7 +82,9 @@ void Database::View::scan(
 
 Database::Database(routing::Space space, const fs::path& path, const Settings& settings,
                    Witness* witness)
-    : path_(path), has_log_(space == routing::Space::durable) {
+    : path_(path),
+      has_log_(space == routing::Space::durable),
+      much_garbage_(std::min(16 * mib, settings.memory / 6)) {
   auto files = without_manifest_tears(with_padded_logs(
       settings.file_system ? settings.file_system : rocksdb::FileSystem::Default()));
   environment_ = rocksdb::NewCompositeEnv(witness == nullptr ? files : witness->watching(files));
@@ -102,7 +102,7 @@ void Database::write(Batch& batch, bool sync) {
   require(db_->Write(options, batch.writes_.get()), "write to", path_);
 }
 
-void Database::note_erased_range() { note_garbage(much_garbage); }
+void Database::note_erased_range() { note_garbage(much_garbage_); }
 
 bool Database::has_much_garbage() const {
   const auto property = [&](const std::string& name) {
@@ -112,10 +112,10 @@ bool Database::has_much_garbage() const {
   };
   using Properties = rocksdb::DB::Properties;
   if (property(Properties::kTotalSstFilesSize) + property(Properties::kTotalBlobFileSize) <
-      much_garbage) {
+      much_garbage_) {
     return false;
   }
-  if (garbage_bytes_ >= much_garbage) return true;
+  if (garbage_bytes_ >= much_garbage_) return true;
 
   std::uint64_t entries = property(Properties::kNumEntriesActiveMemTable);
   std::uint64_t deletions = property(Properties::kNumDeletesActiveMemTable);
@@ -134,7 +134,7 @@ void Database::reclaim_space() {
   const bool is_idle = std::exchange(last_seen_sequence_, sequence) == sequence;
   if (has_much_garbage()) {
     garbage_bytes_ = 0;
-    compact(false);
+    compact(0);
   }
   if (!is_idle) return;
 
@@ -148,16 +148,19 @@ void Database::reclaim_space() {
     total += file.total_blob_bytes;
     garbage += file.garbage_blob_bytes;
   }
-  if (garbage >= much_garbage && garbage * 2 > total) compact(true);
+  if (garbage < much_garbage_ || garbage * 2 <= total) return;
+  // No more than the disk has room for, even if those files should be all live.
+  compact(
+      std::min(1.0, static_cast<double>(free_space_at(path_)) / 2 / static_cast<double>(total)));
 }
 
-void Database::compact(bool rewrite_blobs) {
+void Database::compact(double rewritten_share) {
   rocksdb::CompactRangeOptions options;
   options.exclusive_manual_compaction = false;
   options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
-  if (rewrite_blobs) {
+  if (rewritten_share > 0) {
     options.blob_garbage_collection_policy = rocksdb::BlobGarbageCollectionPolicy::kForce;
-    options.blob_garbage_collection_age_cutoff = 1;
+    options.blob_garbage_collection_age_cutoff = rewritten_share;
   }
   const rocksdb::Status status = db_->CompactRange(options, nullptr, nullptr);
   if (!status.IsShutdownInProgress() && !status.IsIncomplete()) require(status, "compact", path_);

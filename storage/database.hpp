@@ -88,10 +88,12 @@ class Database {
 
  private:
   bool has_much_garbage() const;
-  void compact(bool rewrite_blobs);
+  // Also rewrites the live blobs of this share of the blob files, the oldest.
+  void compact(double rewritten_share);
 
   std::filesystem::path path_;
   bool has_log_;
+  std::uint64_t much_garbage_;  // Less is not worth a compaction.
   std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> db_;
   std::atomic<std::uint64_t> garbage_bytes_{0};

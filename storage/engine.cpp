@@ -37,6 +37,7 @@ struct Engine::Part {
 Engine::Engine(Settings settings)
     : settings_(std::move(settings)),
       directory_(settings_.directory),
+      ballast_(directory_.ballast(), settings_.ballast),
       witness_(directory_.witness(), settings_),
       durable_(std::make_unique<Part>(Space::durable, *this)) {
   last_body_id_ = read_number(durable_->database, Key{Tag::last_body_id});
@@ -79,8 +80,8 @@ std::vector<routing::SetRecord> Engine::records() const {
 
 routing::Page Engine::read(HostId host, const routing::Read& request) const {
   const Part* const spill = spill_;
-  return read_page(durable_->database, spill == nullptr ? nullptr : &spill->database, host,
-                   request);
+  return read_page(durable_->database, spill == nullptr ? nullptr : &spill->database, host, request,
+                   *settings_.allowances);
 }
 
 Engine::Part& Engine::part(Space space) {

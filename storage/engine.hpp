@@ -5,6 +5,7 @@
 #include <span>
 
 #include "routing/changes.hpp"
+#include "storage/ballast.hpp"
 #include "storage/data_directory.hpp"
 #include "storage/sync_times.hpp"
 #include "storage/types.hpp"
@@ -32,11 +33,14 @@ class Engine {
   // Reads definitions and summaries, and no message.
   routing::Recovered recover(HostId host) const;
   std::vector<routing::SetRecord> records() const;
+  // May throw NoRoom.
   routing::Page read(HostId host, const routing::Read& request) const;
 
   // Writes all the batches with one sync, or with none if nothing in them is durable.
   void commit(std::span<const HostChanges> batches);
   const SyncTimes& sync_times() const { return sync_times_; }
+  Ballast& ballast() { return ballast_; }
+
   bool has_sweeping() const;
   // Reclaims a slice of what has been discarded. Requires: has_sweeping().
   void sweep();
@@ -53,6 +57,7 @@ class Engine {
 
   Settings settings_;
   DataDirectory directory_;
+  Ballast ballast_;
   Witness witness_;
   BodyId last_body_id_ = 0;
   std::uint64_t commit_number_ = 0;

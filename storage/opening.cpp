@@ -84,6 +84,7 @@ void require(const rocksdb::Status& status, std::string_view action, const fs::p
   const std::string text =
       fmt::format("cannot {} {}: {}", action, path.string(), status.ToString());
   if (status.IsCorruption() || status.IsPathNotFound()) throw DamageError(text);
+  if (status.IsNoSpace()) throw DiskFullError(text);
   throw StorageError(text);
 }
 
@@ -91,6 +92,7 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   rocksdb::Options options;
   options.create_if_missing = true;
   options.max_open_files = settings.open_files;
+  options.table_cache_numshardbits = 0;  // Or each of 64 shards may keep a file open.
   // The default of 1 GiB would let it grow for months.
   options.max_manifest_file_size = 16 * mib;
   options.info_log_level = rocksdb::WARN_LEVEL;

@@ -15,7 +15,7 @@ inline constexpr std::size_t longest_hinted_key =
     sizeof(Tag) + sizeof(HostId) + sizeof(routing::QueueId) + sizeof(routing::LaneId) +
     sizeof(routing::Sequence) + 1;
 
-// Throws DamageError for a corruption, and StorageError for any other failure.
+// Throws the kind of StorageError that a failure stands for.
 void require(const rocksdb::Status& status, std::string_view action,
              const std::filesystem::path& path);
 

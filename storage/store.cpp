@@ -28,8 +28,8 @@ std::thread Store::start(const char* name, void (Store::*loop)()) {
     pthread_setname_np(pthread_self(), name);
     try {
       (this->*loop)();
-    } catch (const std::exception& failure) {
-      listener_.failed(failure.what());
+    } catch (const std::exception&) {
+      listener_.failed(std::current_exception());
     }
   }};
 }
@@ -51,11 +51,25 @@ void Store::run_commits() {
 }
 
 void Store::run_reads() {
-  std::vector<HostRead> requests;
-  while (reads_.take(requests, reads_.unending)) {
-    for (const auto& [host, request] : requests)
-      listener_.loaded(host, engine_.read(host, request));
+  std::vector<HostRead> arrived;
+  std::vector<HostRead> waiting;
+  while (reads_.take(arrived, waiting.empty() ? reads_.unending : 2ms)) {
+    waiting.insert(waiting.end(), arrived.begin(), arrived.end());
+    std::erase_if(waiting, [this](const HostRead& read) { return try_read(read); });
   }
+}
+
+bool Store::try_read(const HostRead& read) {
+  routing::Page page{read.request};
+  try {
+    page = engine_.read(read.host, read.request);
+  } catch (const NoRoom&) {
+    return false;
+  } catch (const StorageError& failure) {
+    page.failure = failure.what();
+  }
+  listener_.loaded(read.host, std::move(page));
+  return true;
 }
 
 // Deletes free no space until a compaction runs, and an idle database runs none.

@@ -17,8 +17,9 @@ class Store {
   struct Listener {
     std::function<void(HostId, routing::CommitId)> committed;
     std::function<void(HostId, routing::Page&&)> loaded;
-    // The thread that failed does nothing more, so nothing further is confirmed or read.
-    std::function<void(const std::string&)> failed;
+    // The thread that failed does nothing more, so nothing further is confirmed. A failed read
+    // is not reported here, but in its page.
+    std::function<void(const std::exception_ptr&)> failed;
   };
 
   Store(Engine& engine, Listener listener);
@@ -43,6 +44,7 @@ class Store {
   std::thread start(const char* name, void (Store::*loop)());
   void run_commits();
   void run_reads();
+  bool try_read(const HostRead& read);
   void run_reclaims();
 
   Engine& engine_;

@@ -58,12 +58,19 @@ void Sweeper::sweep_chunks(const ParsedDiscard& job) {
   const Key from = key_at(Tag::chunk, job, job.discard.range.from);
   const Key to = key_at(Tag::chunk, job, job.discard.range.to);
   std::vector<std::string> keys;
-  Database::View{database_}.scan(from, to, [&](std::string_view key, std::string_view value) {
-    keys.emplace_back(key);
-    database_.note_garbage(value.size());
-    return keys.size() < least_for_range;
-  });
-  if (keys.size() < least_for_range) {
+  bool has_all_keys = false;
+  try {
+    Database::View{database_}.scan(from, to, [&](std::string_view key, std::string_view value) {
+      keys.emplace_back(key);
+      database_.note_garbage(value.size());
+      return keys.size() < least_for_range;
+    });
+    has_all_keys = keys.size() < least_for_range;
+  } catch (const DamageError&) {
+    // Purging a damaged queue is how an operator is rid of it, and a range needs no reading.
+    has_all_keys = false;
+  }
+  if (has_all_keys) {
     for (const std::string& key : keys) builder_.batch().erase(key);
     return;
   }

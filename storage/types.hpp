@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "routing/rules/allowance.hpp"
 #include "routing/types.hpp"
 
 namespace rocksdb {
@@ -31,12 +32,22 @@ class DamageError : public StorageError {
   using StorageError::StorageError;
 };
 
+class DiskFullError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
+// A read has been put off, since its large bodies do not fit in memory now.
+struct NoRoom : std::exception {};
+
 struct Settings {
   std::filesystem::path directory;
   std::size_t memory = 96 * routing::mib;            // For RocksDB's write buffers and caches.
   std::function<void(const std::string&)> warn;      // May be called from any thread.
   std::shared_ptr<rocksdb::FileSystem> file_system;  // Null for the real one.
   int open_files = 512;                              // For each of the two databases.
+  std::uint64_t ballast = 0;
+  std::shared_ptr<routing::Allowances> allowances = std::make_shared<routing::Allowances>();
 };
 
 }  // namespace storage

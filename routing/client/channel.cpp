@@ -49,16 +49,13 @@ bool Channel::execute(Command& command) {
 
   const bool is_open = state_ == State::open;
   if (auto* publish = std::get_if<Publish>(&command.action)) {
-    Journal& journal = link_.context().journal;
-    if (client_.has_overfed_journal()) {
-      journal.await(room_alarm_, journal.pending());
+    if (Context& context = link_.context(); context.is_overrun()) {
+      context.waiting_for_room.add(resume_);
       return false;
     }
-    const std::size_t before = journal.waiting_bytes();
     if (auto failure = is_open ? session_->publish(std::move(*publish)) : not_open()) {
       fail(*failure, amqp::BasicPublish::id);
     }
-    client_.fed_journal(journal.waiting_bytes() - before);
   } else if (const auto* settle = std::get_if<Settle>(&command.action)) {
     if (auto failure = is_open ? session_->settle(*settle) : not_open()) {
       fail(*failure, settle->method);

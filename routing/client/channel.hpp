@@ -57,7 +57,6 @@ class Channel {
 
   Task resume_{[this] { run_parked(); }};
   Alarm<CommitId> reply_alarm_{[this] { send_held_reply(); }};
-  Alarm<CommitId> room_alarm_{[this] { nudge(); }};
 };
 
 }  // namespace routing

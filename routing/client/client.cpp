@@ -7,8 +7,6 @@ namespace {
 
 // A connection is not read while more than this is parked behind its waiting commands.
 constexpr std::size_t most_parked = 256 * kib;
-// More than the input under way can add without fan-out.
-constexpr std::size_t most_fed_to_full_journal = 2 * mib;
 // Shorter pauses are ordinary flow control, and not worth a connection.blocked.
 constexpr Duration blocked_after = std::chrono::seconds{1};
 
@@ -51,6 +49,11 @@ void Client::handle(Input&& input) {
   count_octets(OctetStat::received, input.size);
   count_octets(OctetStat::sent, input.octets_sent);
   if (input.written > 0) outlet_.written(input.written);
+  if (input.pause) {
+    is_paused_ = !input.pause->empty();
+    is_paused_ ? announce_blocked(*input.pause) : announce_unblocked();
+  }
+
   auto command = input.commands.begin();
   const auto has_next = [&] { return command != input.commands.end() && state_ == State::running; };
   while (has_next()) {
@@ -162,19 +165,7 @@ void Client::set_parked(std::size_t bytes) {
   parked_bytes_ = bytes;
 }
 
-void Client::fed_journal(std::size_t bytes) {
-  fed_to_full_journal_ = host_.context.journal.congested() ? fed_to_full_journal_ + bytes : 0;
-}
-
-bool Client::has_overfed_journal() const {
-  return fed_to_full_journal_ > most_fed_to_full_journal && host_.context.journal.congested();
-}
-
-void Client::throttle(TaskList& relief, const std::optional<std::string>& alarm) {
-  if (alarm) {
-    unthrottle_.link.unlink();
-    announce_blocked(*alarm);
-  }
+void Client::throttle(TaskList& relief) {
   relief.add(unthrottle_);
   if (std::exchange(throttled_, true)) return;
   outlet_.touch();
@@ -191,8 +182,12 @@ void Client::unthrottle() {
   throttled_ = false;
   blocked_alarm_.cancel();
   outlet_.touch();
-  if (std::exchange(is_blocked_, false) && info_.takes_blocked)
-    outlet_.send(0, amqp::ConnectionUnblocked{});
+  announce_unblocked();
+}
+
+void Client::announce_unblocked() {
+  if (throttled_ || is_paused_ || !std::exchange(is_blocked_, false)) return;
+  if (info_.takes_blocked) outlet_.send(0, amqp::ConnectionUnblocked{});
 }
 
 }  // namespace routing

@@ -22,8 +22,8 @@ class Client {
   // After an output with a farewell, the client is to be destroyed.
   Output take_output();
 
-  // Stops its reading until `relief` is run. With an `alarm` the client is told at once.
-  void throttle(TaskList& relief, const std::optional<std::string>& alarm = {});
+  // Stops its reading until `relief` is run.
+  void throttle(TaskList& relief);
   // Takes its user's grant as it now is, and ends the channels whose consumers it no longer allows.
   void renew_grant();
   // A policy may have changed how long its deliveries may be held.
@@ -39,9 +39,6 @@ class Client {
   void count_closed_channel();
   void parked(std::size_t bytes) { set_parked(parked_bytes_ + bytes); }
   void unparked(std::size_t bytes) { set_parked(parked_bytes_ - bytes); }
-  void fed_journal(std::size_t bytes);
-  // Fan-out multiplies what has already been read, so it is not enough to stop reading.
-  bool has_overfed_journal() const;
   // May destroy that channel.
   void channel_is_idle(amqp::ChannelNumber number);
 
@@ -55,6 +52,7 @@ class Client {
   void set_parked(std::size_t bytes);
   void count_octets(OctetStat stat, std::size_t amount);
   void announce_blocked(const std::string& reason);
+  void announce_unblocked();
   void unthrottle();
 
   Host& host_;
@@ -71,9 +69,8 @@ class Client {
 
   std::size_t input_taken_ = 0;
   std::size_t parked_bytes_ = 0;
-  // What its publishes have added since one last left the journal with room.
-  std::size_t fed_to_full_journal_ = 0;
   bool throttled_ = false;
+  bool is_paused_ = false;  // By its own connection.
   bool is_blocked_ = false;
 
   Task unthrottle_{[this] { unthrottle(); }};

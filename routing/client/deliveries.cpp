@@ -59,7 +59,7 @@ Duration Consumer::timeout() const {
 Deliveries::Deliveries(const Link& link, std::function<void(amqp::Error)> on_timeout)
     : link_(link),
       on_timeout_(std::move(on_timeout)),
-      most_unacknowledged_(link.context().settings.limits.unacknowledged_per_channel),
+      room_(link.context().allowances()),
       waiting_(link.context().queue_work, [this] { return has_shared_room(); }) {}
 
 void Deliveries::describe_in(ChannelReport& report) const {
@@ -149,10 +149,12 @@ void Deliveries::cancel(const std::string& tag) {
 amqp::MaybeError Deliveries::get(Queue& queue, bool no_ack, Task& retry) {
   Outlet& outlet = link_.outlet;
   if (!outlet.is_open()) return {};
-  if (!no_ack && unacknowledged_.size() >= most_unacknowledged_) {
+  if (auto failure = queue.check_readable()) return failure;
+  if (!no_ack && room_.is_full() && !room_.try_to_grow()) {
     return amqp::error(ReplyCode::precondition_failed,
-                       "reached maximum ({}) of unacknowledged messages per channel",
-                       most_unacknowledged_);
+                       "this channel has {} unacknowledged messages, which is all that the memory "
+                       "limit allows it",
+                       room_.used());
   }
   if (!outlet.has_room()) {
     outlet.waiting_getters.add(retry);
@@ -186,16 +188,30 @@ DeliveryTag Deliveries::track(Consumer& consumer, const Taken& taken) {
   context.timeouts.set_no_later_than(timeout_alarm_, context.now.steady + consumer.timeout());
   ++consumer.unacknowledged;
   if (!consumer.is_get) ++pushed_;
+  room_.add();
+  if (room_.is_full()) seek_room();
   return last_tag_;
+}
+
+// Other channels give room back without a word, so one that has none looks again now and then.
+void Deliveries::seek_room() {
+  if (!room_.is_full() || room_.try_to_grow()) {
+    waiting_.open();
+    return;
+  }
+  Context& context = link_.context();
+  context.timeouts.set_no_later_than(room_alarm_, context.now.steady + std::chrono::seconds{1});
 }
 
 void Deliveries::finish(const Delivery& delivery, Outcome outcome) {
   Consumer& consumer = *delivery.consumer;
   consumer.queue->settle(delivery.place, outcome);
   if (outcome == Outcome::ack) link_.count_delivery(MessageStat::ack);
-  if (consumer.is_get) return;
-  if (consumer.unacknowledged-- == consumer.prefetch) consumer.queue->resume(consumer);
-  --pushed_;
+  room_.remove();
+  if (!consumer.is_get) {
+    if (consumer.unacknowledged-- == consumer.prefetch) consumer.queue->resume(consumer);
+    --pushed_;
+  }
   waiting_.open();
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "routing/client/delivery_room.hpp"
 #include "routing/client/link.hpp"
 #include "routing/client/unacknowledged.hpp"
 
@@ -49,21 +50,23 @@ class Deliveries {
   friend class Consumer;
 
   bool has_shared_room() const {
-    return (shared_prefetch_ == 0 || pushed_ < shared_prefetch_) && pushed_ < most_unacknowledged_;
+    return (shared_prefetch_ == 0 || pushed_ < shared_prefetch_) && !room_.is_full();
   }
   amqp::MaybeError check_consume(const amqp::BasicConsume& method, Queue* queue) const;
   DeliveryTag track(Consumer& consumer, const Taken& taken);
+  void seek_room();
   void check_timeouts();
 
   const Link& link_;
   std::function<void(amqp::Error)> on_timeout_;
-  const std::size_t most_unacknowledged_;
   std::map<std::string, ConsumerRef> consumers_;
   std::string reply_address_;
 
   std::uint16_t consumer_prefetch_ = 0;
   std::uint16_t shared_prefetch_ = 0;
   std::uint64_t pushed_ = 0;  // Unsettled deliveries to consumers.
+  DeliveryRoom room_;
+  Alarm<SteadyTime> room_alarm_{[this] { seek_room(); }};
   WaitingRoom waiting_;
 
   DeliveryTag last_tag_ = 0;

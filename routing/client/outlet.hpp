@@ -29,7 +29,9 @@ class Outlet {
         collect_(std::move(on_output)) {}
 
   bool is_open() const { return open_; }
-  bool has_room(std::size_t window = delivery_window) const { return open_ && unwritten_ < window; }
+  bool has_room(std::size_t window = delivery_window) const {
+    return open_ && unwritten_ < (context_.buffers_are_short ? window / window_shrinkage : window);
+  }
   // No more messages; replies still go out.
   void close() { open_ = false; }
 
@@ -78,6 +80,7 @@ class Outlet {
   void weigh(const amqp::Message& message) {
     output_.weight += message.footprint();
     unwritten_ += message.footprint();
+    if (message.large_body() != nullptr) output_.large_bodies += message.body().size();
   }
 
   Context& context_;

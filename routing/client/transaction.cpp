@@ -7,10 +7,15 @@
 namespace routing {
 
 amqp::MaybeError Transaction::add(Publish&& publish, const Route& route) {
-  bytes_ += publish.message->footprint() + sizeof(Routed) + route.queues.size() * sizeof(Slot);
-  if (const std::size_t limit = link_.context().settings.limits.transaction_bytes; bytes_ > limit) {
+  // Twice, for a vector's spare capacity and for the copy of the slots that a write takes.
+  const std::size_t bytes = claim_.bytes() + publish.message->footprint() +
+                            2 * (sizeof(Routed) + route.queues.size() * sizeof(Slot));
+  if (!claim_.try_set_fairly(bytes)) {
+    const Allowance& all = link_.context().allowances().transactions;
     return amqp::error(amqp::ReplyCode::precondition_failed,
-                       "transaction is larger than the limit of {} bytes", limit);
+                       "transaction is too large: it needs {} bytes, and may have half of what "
+                       "others leave of the {} that the memory limit gives to transactions",
+                       bytes, all.size());
   }
   Routed& routed = publishes_.emplace_back();
   for (Queue* const queue : route.queues) routed.queues.push_back(queue->shared_from_this());
@@ -59,7 +64,12 @@ amqp::MaybeError Transaction::commit() {
   for (const Routed& routed : published) {
     for (const auto& queue : routed.queues) queue->deliver_if_fleeting(routed.publish.traits);
   }
-  bytes_ = 0;
+  Journal& journal = link_.context().journal;
+  if (journal.is_committed(journal.last_durable())) {
+    claim_.set(0);
+  } else {
+    journal.await(written_, journal.last_durable());
+  }
   return {};
 }
 
@@ -70,8 +80,8 @@ void Transaction::roll_back() {
     unsettled.push_back(std::move(undone.delivery));
   }
   deliveries_.put_back(std::move(unsettled));
-  publishes_ = {};
-  bytes_ = 0;
+  publishes_ = std::vector<Routed>{};
+  claim_.set(0);
 }
 
 }  // namespace routing

@@ -12,7 +12,8 @@ namespace routing {
 // turn, and so in one batch.
 class Transaction {
  public:
-  Transaction(const Link& link, Deliveries& deliveries) : link_(link), deliveries_(deliveries) {}
+  Transaction(const Link& link, Deliveries& deliveries)
+      : link_(link), deliveries_(deliveries), claim_(link.context().allowances().transactions) {}
 
   amqp::MaybeError add(Publish&& publish, const Route& route);
   amqp::MaybeError add(const Settle& settle);
@@ -41,7 +42,9 @@ class Transaction {
   Deliveries& deliveries_;
   std::vector<Routed> publishes_;
   std::vector<Settlement> settlements_;
-  std::size_t bytes_ = 0;
+  Allowance::Claim claim_;
+  // Writing a commit takes more memory still, so the claim lasts until that is over.
+  Alarm<CommitId> written_{[this] { claim_.set(0); }};
 };
 
 }  // namespace routing

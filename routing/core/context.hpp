@@ -36,6 +36,13 @@ struct Context {
     return fmt::format("{} '{}' in vhost '{}'", kind, name, settings.name);
   }
 
+  Allowances& allowances() const { return *settings.allowances; }
+  // One input can bring far more than its size, by fan-out.
+  bool is_overrun() const {
+    return memory.used() > memory.limit() + settings.overrun_memory ||
+           journal.waiting_bytes() > journal.limit() + settings.overrun_memory;
+  }
+
   void count(ChurnStat stat) { stats.churn.add(stat, now.steady); }
 
   Settings settings;
@@ -55,6 +62,9 @@ struct Context {
   std::vector<DeadLetter> dead_letters;
   std::vector<std::string> warnings;
   bool stopping = false;
+  bool buffers_are_short = false;  // A copy for this turn, since every delivery asks.
+  std::size_t unreadable_queues = 0;
+  TaskList waiting_for_room;
 
   // While an import runs, methods that would change the topology wait here.
   bool frozen = false;

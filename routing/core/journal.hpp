@@ -18,6 +18,7 @@ class Journal {
  public:
   explicit Journal(std::size_t byte_limit) : byte_limit_(byte_limit) {}
 
+  std::size_t limit() const { return byte_limit_; }
   void set_limit(std::size_t bytes) { byte_limit_ = bytes; }
 
   // The batch that a change made now will be in.

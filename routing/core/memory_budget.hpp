@@ -45,6 +45,7 @@ class MemoryBudget {
   explicit MemoryBudget(std::size_t limit) : limit_(limit) {}
 
   void set_limit(std::size_t limit) { limit_ = limit; }
+  std::size_t limit() const { return limit_; }
   std::size_t used() const { return used_; }
   bool exceeded() const { return used_ > limit_; }
   // How much one queue should read at a time.

@@ -96,6 +96,13 @@ void Queue::recover(const LaneSummary& summary) {
 }
 
 void Queue::accept(Page&& page) {
+  if (!page.failure.empty()) {
+    if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(context_, page.read);
+    failed_read_->note_failure(describe(), page.failure);
+    context_.client_work.take_all_from(waiters_);
+    return;
+  }
+  failed_read_.reset();
   backlog_.accept(std::move(page));
   // At once, since what has just been read could be evicted when the turn ends.
   ++context_.fuel;
@@ -229,6 +236,13 @@ Taken Queue::take(Place place, bool is_get, bool no_ack) {
   return taken;
 }
 
+amqp::MaybeError Queue::check_readable() const {
+  if (!failed_read_) return {};
+  return amqp::error(amqp::ReplyCode::internal_error,
+                     "the messages of {} are damaged or cannot be read; see the broker's log",
+                     describe());
+}
+
 std::optional<Taken> Queue::get(bool no_ack, Task& retry) {
   renew();
   if (const Place place = next_deliverable()) return take(place, /*is_get=*/true, no_ack);
@@ -272,6 +286,7 @@ std::uint64_t Queue::purge() {
 void Queue::erase() {
   deleted_ = true;
   creators_ticket.reset();
+  failed_read_.reset();
   for (auto& [priority, lane] : backlog_.lanes()) lane.erase();
   unused_alarm_.cancel();
   deadline_alarm_.cancel();

@@ -11,6 +11,7 @@
 #include "routing/core/trend.hpp"
 #include "routing/exchange/binding.hpp"
 #include "routing/queue/backlog.hpp"
+#include "routing/queue/failed_read.hpp"
 #include "routing/queue/queue_options.hpp"
 #include "routing/queue/subscribers.hpp"
 #include "routing/reports.hpp"
@@ -66,6 +67,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
     if (subscribers_.resume(subscriber) && ready().count > 0) wake();
   }
 
+  amqp::MaybeError check_readable() const;
   // The next message. If there is none though some are ready, `retry` runs when there may be.
   std::optional<Taken> get(bool no_ack, Task& retry);
   void settle(Place place, Outcome outcome);
@@ -125,6 +127,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   QueueOptions options_;
   std::optional<ConnectionId> owner_;
   Backlog backlog_;
+  std::unique_ptr<FailedRead> failed_read_;
   Subscribers subscribers_;
   AppliedPolicies policies_;
   MessageMeter meter_;

@@ -104,7 +104,8 @@ void Queue::kill_held(Place place, DeathReason reason) {
 }
 
 bool Queue::is_still_dead_lettering(Task& retry) {
-  if (!backlog_.may_have_doomed()) return false;
+  // The wait for a damaged queue would never end.
+  if (!backlog_.may_have_doomed() || failed_read_) return false;
   // A broker that stops will not finish them, so the method is dropped with its connection.
   if (!context_.stopping) waiters_.add(retry);
   return true;

@@ -8,6 +8,7 @@
 #include "amqp/wire.hpp"
 #include "server/cli/setting_sources.hpp"
 #include "server/cli/values.hpp"
+#include "server/runtime/machine.hpp"
 
 namespace server::cli {
 namespace {
@@ -38,6 +39,27 @@ std::size_t parse_threads(Text text) {
   if (text != "auto") return parse_number(text, 1, 256);
   // The disk's threads and the clients' kernel work need cores too.
   return std::clamp(std::thread::hardware_concurrency() / 2, 1U, 4U);
+}
+
+std::size_t parse_disk_free_limit(Text text, const std::string& directory) {
+  if (text != "auto") return parse_size(text, 0, 1024 * mib * mib);
+  return std::min<std::uint64_t>(256 * mib, disk_capacity_at(directory) / 8);
+}
+
+std::size_t parse_memory_limit(Text text) {
+  constexpr std::size_t least = 32 * mib;
+  if (text != "auto") return parse_size(text, least, mib * mib);
+  // The kernel charges socket buffers and the program's code to the same control group.
+  return std::clamp<std::uint64_t>(available_memory() / 4 * 3, least, 2048 * mib);
+}
+
+// A body is whole in memory, and the largest must fit beside all else.
+std::size_t parse_message_size(Text text, std::size_t memory_limit) {
+  if (text == "auto") return std::min(128 * mib, memory_limit / 4);
+  const std::size_t size = parse_size(text, 1, 512 * mib);
+  if (size <= memory_limit / 4) return size;
+  throw std::invalid_argument(
+      fmt::format("at most a quarter of --memory-limit, which is {} MiB", memory_limit / mib));
 }
 
 constexpr auto settings = std::to_array<Setting>({
@@ -89,14 +111,19 @@ constexpr auto settings = std::to_array<Setting>({
      [](Settings& s, Text text) { s.allows_remote_guest = parse_choice(text, truths) == 1; }},
     {"definitions", "FILE", "", "Definitions to import at each start",
      [](Settings& s, Text text) { s.definitions_file = text; }},
-    {"disk-free-limit", "SIZE", "256MiB", "Publishers are blocked while less disk is free",
-     [](Settings& s, Text text) { s.disk_free_limit = parse_size(text, 0, 1024 * mib * mib); }},
+    {"disk-free-limit", "SIZE", "auto",
+     "Free disk under which publishers wait; auto is 256MiB, or 1/8 of the disk",
+     [](Settings& s, Text text) {
+       s.disk_free_limit = parse_disk_free_limit(text, s.data_directory);
+     }},
     {"threads", "N", "auto", "Event loops; auto is half the cores, from 1 to 4",
      [](Settings& s, Text text) { s.threads = parse_threads(text); }},
-    {"memory-limit", "SIZE", "256MiB", "Memory for queued messages and for the store",
-     [](Settings& s, Text text) { s.memory_limit = parse_size(text, 16 * mib, mib * mib); }},
-    {"max-message-size", "SIZE", "128MiB", "The largest body that may be published",
-     [](Settings& s, Text text) { s.max_message_size = parse_size(text, 1, 512 * mib); }},
+    {"memory-limit", "SIZE", "auto",
+     "The most memory to use; auto is 2GiB, or 3/4 of what there is",
+     [](Settings& s, Text text) { s.memory_limit = parse_memory_limit(text); }},
+    {"max-message-size", "SIZE", "auto",
+     "The largest body; auto is 128MiB, or 1/4 of --memory-limit",
+     [](Settings& s, Text text) { s.max_message_size = parse_message_size(text, s.memory_limit); }},
     {"consumer-timeout", "MS", "1800000", "How long a delivery may stay unacknowledged",
      [](Settings& s, Text text) {
        using std::chrono::milliseconds;

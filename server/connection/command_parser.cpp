@@ -11,10 +11,6 @@ using amqp::ReplyCode;
 using routing::Command;
 using routing::Outcome;
 
-// Of the largest size, how many messages a connection may have half sent on other channels.
-constexpr std::uint64_t most_interrupted = 4;
-constexpr std::uint64_t least_interrupted_bytes = 64 * routing::mib;
-
 routing::Settle settle_of(const amqp::BasicAck& ack) {
   return {ack.delivery_tag, ack.multiple, Outcome::ack, amqp::BasicAck::id};
 }
@@ -66,19 +62,34 @@ std::optional<Violation> CommandParser::parse(const amqp::Frame& frame, std::vec
   return unexpected("content body", "content body", offender());
 }
 
+Holding CommandParser::Assembly::holding() const {
+  if (awaits == Awaits::nothing) return {};
+  const amqp::Message* const message = draft.publish.message.get();
+  const std::size_t all =
+      sizeof *this + method.size() + (message == nullptr ? 0 : message->footprint());
+  const std::size_t large =
+      message != nullptr && message->large_body() != nullptr ? message->body().size() : 0;
+  return {large, all - large};
+}
+
+Holding CommandParser::holding() const { return current_.holding() += of_interrupted_; }
+
+void CommandParser::discard_all() {
+  current_ = {};
+  interrupted_.clear();
+  of_interrupted_ = {};
+  stop_ = {};
+}
+
 void CommandParser::switch_to(amqp::ChannelNumber channel) {
-  const auto size_of = [](const Assembly& assembly) {
-    const amqp::MessageRef& message = assembly.draft.publish.message;
-    return message ? message->footprint() : 0;
-  };
   if (current_.awaits != Assembly::Awaits::nothing) {
-    interrupted_bytes_ += size_of(current_);
+    of_interrupted_ += current_.holding();
     interrupted_[channel_] = std::exchange(current_, {});
   }
   channel_ = channel;
   if (auto resumed = interrupted_.extract(channel)) {
     current_ = std::move(resumed.mapped());
-    interrupted_bytes_ -= size_of(current_);
+    of_interrupted_ -= current_.holding();
   }
 }
 
@@ -118,7 +129,12 @@ std::optional<Violation> CommandParser::on_header(std::string_view payload,
   amqp::BasicPublish method;
   amqp::decode_method(current_.method, method);
   amqp::MaybeError failure = check_size(header.body_size);
-  if (!failure) failure = routing::draft_publish(method, header, user_, current_.draft);
+  if (!failure) {
+    routing::Allowance::Claim claim{headroom_.allowances->bodies};
+    if (!find_room(header.body_size, claim)) return {};
+    failure = routing::draft_publish(method, header, user_, current_.draft);
+    if (!failure && claim.bytes() > 0) attach(std::move(claim), *current_.draft.publish.message);
+  }
   if (failure) {
     if (failure->closes_connection()) return {{std::move(*failure), amqp::BasicPublish::id}};
     out.emplace_back(channel_, routing::Refusal{std::move(*failure)});
@@ -130,17 +146,32 @@ std::optional<Violation> CommandParser::on_header(std::string_view payload,
 }
 
 amqp::MaybeError CommandParser::check_size(std::uint64_t body_size) const {
-  if (body_size > max_message_size_) {
+  if (body_size > headroom_.max_message_size) {
     return amqp::error(ReplyCode::precondition_failed,
                        "message size {} is larger than configured max size {}", body_size,
-                       max_message_size_);
+                       headroom_.max_message_size);
   }
-  if (const auto limit = std::max(most_interrupted * max_message_size_, least_interrupted_bytes);
-      interrupted_bytes_ > limit) {
+  // Or it could wait for room that only it can free.
+  if (const std::size_t limit = headroom_.allowances->bodies.size() / 2;
+      of_interrupted_.large_bodies + of_interrupted_.buffers > limit) {
     return amqp::error(ReplyCode::resource_error,
                        "more than {} bytes of messages are half sent on this connection", limit);
   }
   return {};
+}
+
+bool CommandParser::find_room(std::uint64_t body_size, routing::Allowance::Claim& claim) {
+  const std::size_t large = body_size < amqp::large_body_size ? 0 : body_size;
+  Shortage cause = shortage_;
+  if (cause == Shortage::none && large > 0) {
+    if (headroom_.allowances->bodies.used() + large > headroom_.disk_room) {
+      cause = Shortage::body_on_disk;
+    } else if (!claim.try_set(large)) {
+      cause = Shortage::body_in_memory;
+    }
+  }
+  if (cause != Shortage::none) stop_ = {cause, large};
+  return cause == Shortage::none;
 }
 
 std::optional<Violation> CommandParser::on_body(std::string_view payload,

@@ -10,6 +10,8 @@ using Phase = Protocol::Phase;
 using namespace std::chrono_literals;
 
 constexpr std::size_t write_size = 256 * routing::kib;
+// Of a read or a write whose rest may have to be kept, while there is little room for that.
+constexpr std::size_t small_step = 4 * routing::kib;
 // Of writes to one connection, before the others have their turn.
 constexpr int writes_per_turn = 4;
 constexpr auto handshake_timeout = 10s;
@@ -21,12 +23,14 @@ constexpr int most_silent_ticks = 5;
 }  // namespace
 
 Connection::Connection(EventLoop& loop, access::Doorkeeper& doorkeeper, Stream stream,
-                       routing::ConnectionId id, Peer peer, std::size_t max_message_size)
+                       routing::ConnectionId id, Peer peer)
     : loop_(loop),
 
       id_(id),
       stream_(std::move(stream)),
-      protocol_(id, doorkeeper, std::move(peer), max_message_size),
+      protocol_(id, doorkeeper, std::move(peer), loop.headroom()),
+      buffers_(loop.headroom().allowances->buffers),
+      frame_(loop.headroom().allowances->frames),
       timer_(loop.io()) {}
 
 void Connection::start() {
@@ -46,8 +50,75 @@ void Connection::turn_away_if_opening() {
   advance();
 }
 
-void Connection::report_traffic() {
+void Connection::abort(const amqp::Error& reason) {
+  protocol_.abort(reason);
+  advance();
+}
+
+void Connection::review(Round round) {
   if (auto input = protocol_.take_traffic()) protocol_.host().submit(std::move(*input));
+  if (awaits_room_ && protocol_.has_stopped() && std::exchange(has_waited_a_round_, true)) {
+    protocol_.announce_stop();
+    submit_input();
+  }
+
+  // What we do not read is not its fault; but bodies that it has left half sent to start another
+  // are.
+  Holding inbound = protocol_.inbound();
+  if (!is_reading()) inbound = {protocol_.has_stopped() ? inbound.large_bodies : 0, 0};
+  const bool does_not_send = receiving_.has_stalled(round, inbound);
+  const bool does_not_read = sending_.has_stalled(round, outbound());
+  if (does_not_read) {
+    log::at(log::Level::warning,
+            "{}: closed, since the broker is short of memory, and it does not read what it is sent",
+            protocol_.peer().name());
+    close();
+  } else if (does_not_send) {
+    protocol_.give_up_input(
+        {amqp::ReplyCode::resource_error,
+         "the broker is short of memory, and this connection has left a message half sent"});
+    advance();
+  }
+}
+
+bool Connection::try_to_publish() {
+  if (protocol_.has_stopped()) {
+    const std::size_t kept = protocol_.unparsed_bytes();
+    protocol_.receive({}, loop_.headroom().shortage());
+    if (protocol_.has_stopped() && protocol_.unparsed_bytes() == kept) {
+      submit_input();
+      return false;
+    }
+  }
+  awaits_room_ = has_waited_a_round_ = false;
+  advance();
+  return true;
+}
+
+bool Connection::try_to_finish_frame() {
+  if (!claim_frame()) return false;
+  awaits_frame_room_ = false;
+  advance();
+  return true;
+}
+
+bool Connection::claim_frame() {
+  const std::size_t size = protocol_.awaited_frame_size();
+  if (size > std::max(small_step, frame_.bytes())) return frame_.try_set(size);
+  frame_.set(size > small_step ? size : 0);
+  return true;
+}
+
+void Connection::read_when_possible() {
+  if (!awaits_frame_room_ && !claim_frame()) {
+    frame_.set(0);
+    awaits_frame_room_ = true;
+    loop_.await_room(EventLoop::Room::frame, id_, protocol_.awaited_frame_size());
+  }
+  if (protocol_.has_stopped() && !std::exchange(awaits_room_, true)) {
+    loop_.await_room(EventLoop::Room::publish, id_, protocol_.stop().large_body);
+  }
+  if (is_reading() && !awaits_readable_) await_readable();
 }
 
 void Connection::advance() {
@@ -63,7 +134,8 @@ void Connection::advance() {
   if (protocol_.hangs_up() && !awaits_writable_ && !std::exchange(has_shut_down_, true)) {
     stream_.end_sending();
   }
-  if (protocol_.wants_input() && !awaits_readable_) await_readable();
+  read_when_possible();
+  buffers_.set(protocol_.inbound().buffers + outbound().buffers);
 }
 
 void Connection::submit_input() {
@@ -74,19 +146,25 @@ void Connection::await_readable() {
   awaits_readable_ = true;
   stream_.wait(asio::socket_base::wait_read, [self = shared_from_this()](std::error_code) {
     self->awaits_readable_ = false;
-    if (self->stream_.is_open() && self->protocol_.wants_input()) self->read();
+    if (self->stream_.is_open() && self->is_reading()) self->read();
   });
 }
 
 void Connection::read() {
-  const std::span<char> buffer = loop_.read_buffer();
+  const Shortage shortage = loop_.headroom().shortage();
+  std::span<char> buffer = loop_.read_buffer();
+  if ((shortage != Shortage::none || loop_.headroom().buffers_are_short()) &&
+      protocol_.body_bytes_missing() < buffer.size()) {
+    buffer = buffer.first(stream_.tls() == nullptr ? small_step : Stream::largest_record);
+  }
   const auto size = stream_.read(buffer);
   if (!size) {
     close();
     return;
   }
   if (*size > 0) silent_ticks_ = 0;
-  protocol_.receive({buffer.data(), *size});
+  receiving_.note_moved(*size);
+  protocol_.receive({buffer.data(), *size}, shortage);
   advance();
 }
 
@@ -106,7 +184,7 @@ void Connection::write() {
     if (std::exchange(owes_heartbeat_, false)) {
       amqp::write_frame(buffer, {amqp::FrameType::heartbeat, 0, {}});
     }
-    protocol_.fill(buffer, write_size);
+    protocol_.fill(buffer, loop_.headroom().buffers_are_short() ? 4 * small_step : write_size);
     if (!write_some(buffer)) {
       unsent_.bytes(buffer.view().substr(std::exchange(sent_, 0)));
       return;
@@ -123,6 +201,7 @@ bool Connection::write_some(const amqp::Writer& buffer) {
   }
   sent_ += *size;
   protocol_.count_sent(*size);
+  sending_.note_moved(*size);
   wrote_since_tick_ = wrote_since_tick_ || *size > 0;
   if (sent_ == buffer.size()) return true;
   await_writable();
@@ -186,7 +265,7 @@ void Connection::beat() {
   // A client that we do not read cannot be blamed for silence, unless we stopped because it does
   // not read either.
   const bool is_hung = protocol_.has_unread_replies() && !wrote_since_tick_;
-  const bool is_to_blame = timed_phase_ == Phase::open && (protocol_.wants_input() || is_hung);
+  const bool is_to_blame = timed_phase_ == Phase::open && (is_reading() || is_hung);
   silent_ticks_ = is_to_blame ? silent_ticks_ + 1 : 0;
   if (silent_ticks_ >= most_silent_ticks) {
     log::at(log::Level::warning, "{}: closed for missed heartbeats; the interval is {} s",

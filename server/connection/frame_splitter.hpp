@@ -13,11 +13,27 @@ namespace server {
 // has cut short is copied, so an idle connection holds no buffer.
 class FrameSplitter {
  public:
+  void discard_all() {
+    std::string{}.swap(partial_);
+    std::string{}.swap(put_off_);
+  }
   void set_frame_max(std::uint32_t frame_max) { frame_max_ = frame_max; }
 
-  // Calls `on_frame` for each whole frame. After an error the stream cannot be followed further.
+  // The whole size of the frame that is half received; 0 if none is known.
+  std::size_t awaited_size() const {
+    return partial_.size() < amqp::frame_header_size
+               ? 0
+               : amqp::FrameHeader::at(partial_.data()).frame_size();
+  }
+  std::size_t memory() const { return partial_.size() + put_off_.size(); }
+
+  // Calls `on_frame` for each whole frame. If that returns false, the frame and all after it are
+  // kept for the next call. After an error the stream cannot be followed further.
   template <typename OnFrame>
   amqp::MaybeError split(std::string_view bytes, OnFrame on_frame) {
+    if (!put_off_.empty()) {
+      return split_in_place(std::exchange(put_off_, {}).append(bytes), on_frame);
+    }
     if (!partial_.empty()) {
       top_up(bytes, amqp::frame_header_size);
       if (partial_.size() < amqp::frame_header_size) return {};
@@ -27,6 +43,10 @@ class FrameSplitter {
       top_up(bytes, header.frame_size());
       if (partial_.size() < header.frame_size()) return {};
       if (auto failure = split_in_place(std::exchange(partial_, {}), on_frame)) return failure;
+      if (!put_off_.empty()) {
+        put_off_ += bytes;
+        return {};
+      }
     }
     return split_in_place(bytes, on_frame);
   }
@@ -44,9 +64,12 @@ class FrameSplitter {
       if (static_cast<std::uint8_t>(bytes[header.frame_size() - 1]) != amqp::frame_end) {
         return amqp::Error{amqp::ReplyCode::frame_error, "frame does not end with the byte 0xCE"};
       }
-      on_frame(amqp::Frame{header.type,
-                           header.channel,
-                           {bytes.data() + amqp::frame_header_size, header.payload_size}});
+      if (!on_frame(amqp::Frame{header.type,
+                                header.channel,
+                                {bytes.data() + amqp::frame_header_size, header.payload_size}})) {
+        put_off_ = bytes;
+        return {};
+      }
       bytes.remove_prefix(header.frame_size());
     }
     partial_ = bytes;
@@ -79,6 +102,7 @@ class FrameSplitter {
 
   std::uint32_t frame_max_ = amqp::smallest_frame_max;
   std::string partial_;
+  std::string put_off_;
 };
 
 }  // namespace server

@@ -14,10 +14,17 @@ std::size_t size_of(const routing::Send& send) {
 
 void Outbox::add(routing::Output&& output) {
   if (output.effects.empty()) return;
+  Holding holding{output.large_bodies,
+                  output.weight - output.large_bodies +
+                      output.effects.capacity() * sizeof output.effects.front()};
   for (const auto& effect : output.effects) {
-    if (const auto* send = std::get_if<routing::Send>(&effect)) reply_bytes_ += size_of(*send);
+    if (const auto* send = std::get_if<routing::Send>(&effect)) {
+      reply_bytes_ += size_of(*send);
+      holding.buffers += send->payload.size();
+    }
   }
-  outputs_.push_back(std::move(output));
+  holding_ += holding;
+  outputs_.push_back({std::move(output), holding});
 }
 
 void Outbox::add_method(std::string payload) {
@@ -28,11 +35,12 @@ void Outbox::add_method(std::string payload) {
 
 void Outbox::fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max) {
   while (!outputs_.empty()) {
-    routing::Output& output = outputs_.front();
+    routing::Output& output = outputs_.front().output;
     if (body_left_.empty() && next_effect_ == output.effects.size()) {
       message_.reset();
       finished_weight_ += output.weight;
       next_effect_ = 0;
+      holding_ -= outputs_.front().holding;
       outputs_.pop_front();
     } else if (out.size() >= limit) {
       return;

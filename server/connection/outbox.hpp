@@ -5,6 +5,7 @@
 
 #include "amqp/wire.hpp"
 #include "routing/effects.hpp"
+#include "server/connection/headroom.hpp"
 
 namespace server {
 
@@ -20,11 +21,13 @@ class Outbox {
   // Encodes frames until `out` holds `limit` bytes or more, or nothing is left.
   void fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max);
 
+  Holding holding() const { return holding_; }
   // How much waits that no window in the host bounds: a client can ask for replies without end.
   std::size_t reply_bytes() const { return reply_bytes_; }
   // The weight of the outputs finished since this was last called, once it is worth reporting.
   std::size_t take_finished_weight() {
-    return finished_weight_ < routing::window_step ? 0 : std::exchange(finished_weight_, 0);
+    constexpr std::size_t smallest_window = routing::delivery_window / routing::window_shrinkage;
+    return finished_weight_ < smallest_window ? 0 : std::exchange(finished_weight_, 0);
   }
 
  private:
@@ -32,7 +35,13 @@ class Outbox {
   void begin(amqp::Writer& out, const routing::Output& output, routing::Send& send);
   void begin_content(amqp::Writer& out, amqp::ChannelNumber channel, amqp::MessageRef&& message);
 
-  std::list<routing::Output> outputs_;
+  struct Entry {
+    routing::Output output;
+    Holding holding;
+  };
+
+  std::list<Entry> outputs_;
+  Holding holding_;
   std::size_t next_effect_ = 0;  // In the first output.
 
   // The message whose body is being sent.

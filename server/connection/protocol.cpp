@@ -32,15 +32,16 @@ void log_if_fault(const Peer& peer, std::string_view last_words) {
 }  // namespace
 
 Protocol::Protocol(routing::ConnectionId id, access::Doorkeeper& doorkeeper, Peer peer,
-                   std::size_t max_message_size)
-    : peer_(std::move(peer)),
+                   const Headroom& headroom)
+    : headroom_(headroom),
+      peer_(std::move(peer)),
       handshake_(doorkeeper, peer_),
-      parser_(handshake_.agreement().client.user, max_message_size) {
+      parser_(handshake_.agreement().client.user, headroom) {
   input_.connection = id;
   splitter_.set_frame_max(offered_frame_max);
 }
 
-void Protocol::receive(std::string_view bytes) {
+void Protocol::receive(std::string_view bytes, Shortage shortage) {
   if (header_.size() < amqp::protocol_header.size()) receive_header(bytes);
   if (is_out_of_step_ || phase_ == Phase::over) return;
 
@@ -48,11 +49,25 @@ void Protocol::receive(std::string_view bytes) {
     input_.size += bytes.size();
     input_.commands.reserve(std::min(last_command_count_, bytes.size() / amqp::frame_overhead));
   }
-  if (auto failure =
-          splitter_.split(bytes, [this](const amqp::Frame& frame) { on_frame(frame); })) {
+  const bool had_stopped = has_stopped();
+  parser_.begin_read(shortage);
+  if (auto failure = splitter_.split(bytes, [this](const amqp::Frame& frame) {
+        on_frame(frame);
+        return !has_stopped();
+      })) {
     is_out_of_step_ = true;
     fail({std::move(*failure)});
   }
+  if (stop().cause == Shortage::disk || stop().cause == Shortage::memory) announce_stop();
+  if (had_stopped && !has_stopped() && std::exchange(has_announced_stop_, false) &&
+      phase_ == Phase::open)
+    input_.pause = "";
+}
+
+void Protocol::announce_stop() {
+  if (std::exchange(has_announced_stop_, true)) return;
+  const bool is_disk = stop().cause == Shortage::disk || stop().cause == Shortage::body_on_disk;
+  input_.pause = is_disk ? "low on disk" : "low on memory";
 }
 
 void Protocol::receive_header(std::string_view& bytes) {
@@ -142,7 +157,22 @@ void Protocol::fail(const Violation& violation) {
   }
 }
 
+void Protocol::give_up_input(const amqp::Error& reason) {
+  is_out_of_step_ = true;
+  splitter_.discard_all();
+  fail({reason});
+}
+
+void Protocol::abort(const amqp::Error& reason) {
+  if (phase_ == Phase::open || phase_ == Phase::leaving_host) {
+    say(amqp::encode_close<amqp::ConnectionClose>(reason, MethodId::none));
+  } else {
+    fail({reason});
+  }
+}
+
 void Protocol::end(std::string last_words) {
+  parser_.discard_all();
   if (phase_ == Phase::opening) {
     say(std::move(last_words));
   } else if (phase_ == Phase::open) {
@@ -152,6 +182,7 @@ void Protocol::end(std::string last_words) {
 }
 
 void Protocol::say(std::string last_words) {
+  parser_.discard_all();
   const bool is_close = amqp::id_of(last_words) == amqp::ConnectionClose::id;
   log_if_fault(peer_, last_words);
   outbox_.add_method(std::move(last_words));
@@ -182,7 +213,8 @@ void Protocol::receive(routing::Output&& output) {
 
 std::optional<routing::Input> Protocol::take_input() {
   if (phase_ == Phase::open) input_.written = outbox_.take_finished_weight();
-  if (input_.commands.empty() && input_.written == 0 && !input_.opening && !input_.farewell) {
+  if (input_.commands.empty() && input_.written == 0 && !input_.opening && !input_.pause &&
+      !input_.farewell) {
     return std::nullopt;
   }
   return hand_over_input();
@@ -201,15 +233,22 @@ routing::Input Protocol::hand_over_input() {
 
 void Protocol::fill(amqp::Writer& out, std::size_t limit) {
   if (std::exchange(refuses_header_, false)) out.bytes(amqp::protocol_header);
-  outbox_.fill(out, limit, handshake_.agreement().frame_max);
+  const std::size_t frame_max = std::max<std::size_t>(limit, amqp::smallest_frame_max);
+  outbox_.fill(out, limit,
+               static_cast<std::uint32_t>(
+                   std::min<std::size_t>(frame_max, handshake_.agreement().frame_max)));
 }
 
 bool Protocol::wants_input() const {
   // A connection that is closing reads on, and keeps nothing but the close.
-  return phase_ != Phase::open ||
-         (!throttled_ && input_in_flight_ < input_window && !has_unread_replies());
+  return phase_ != Phase::open || (!throttled_ && !has_stopped() &&
+                                   input_in_flight_ < input_window && !has_unread_replies());
 }
 
-bool Protocol::has_unread_replies() const { return outbox_.reply_bytes() >= reply_window; }
+bool Protocol::has_unread_replies() const {
+  const std::size_t unread = outbox_.reply_bytes();
+  return unread >= reply_window ||
+         (unread >= reply_window / routing::window_shrinkage && headroom_.buffers_are_short());
+}
 
 }  // namespace server

@@ -24,12 +24,17 @@ class Protocol {
   };
 
   Protocol(routing::ConnectionId id, access::Doorkeeper& doorkeeper, Peer peer,
-           std::size_t max_message_size);
+           const Headroom& headroom);
 
-  void receive(std::string_view bytes);
+  // With a `shortage` it stops at the first publish. A call with no bytes tries that one again.
+  void receive(std::string_view bytes, Shortage shortage = Shortage::none);
   void receive(routing::Output&& output);
   // Closes the connection with that reason.
   void fail(const Violation& violation);
+  // The same, and frees what is half received, so that nothing further can be understood.
+  void give_up_input(const amqp::Error& reason);
+  // As fail(), when its host has halted.
+  void abort(const amqp::Error& reason);
   // The socket is closed, or about to be.
   void lose_socket();
 
@@ -43,6 +48,17 @@ class Protocol {
   // Encodes what waits for the client, until `out` holds about `limit` bytes.
   void fill(amqp::Writer& out, std::size_t limit);
   bool has_output() const { return !outbox_.empty() || refuses_header_; }
+  const CommandParser::Stop& stop() const { return parser_.stop(); }
+  bool has_stopped() const { return stop().cause != Shortage::none; }
+  // Has the client told, with connection.blocked, why it has stopped.
+  void announce_stop();
+  std::size_t awaited_frame_size() const { return is_out_of_step_ ? 0 : splitter_.awaited_size(); }
+  std::size_t unparsed_bytes() const { return splitter_.memory(); }
+  // Of the message that is coming in, which has its room already.
+  std::uint64_t body_bytes_missing() const { return parser_.body_bytes_missing(); }
+  Holding inbound() const { return parser_.holding() += {0, splitter_.memory()}; }
+  Holding outbound() const { return outbox_.holding(); }
+
   // False while the host or the client has to catch up.
   bool wants_input() const;
   bool has_unread_replies() const;
@@ -69,6 +85,7 @@ class Protocol {
   void end(std::string last_words);
   void say(std::string last_words);
 
+  const Headroom& headroom_;
   Peer peer_;
   Phase phase_ = Phase::opening;
   std::string header_;  // The protocol header, as far as it has come.
@@ -85,6 +102,7 @@ class Protocol {
   std::size_t last_command_count_ = 0;  // The best guess at the next input's.
   std::size_t input_in_flight_ = 0;
   bool throttled_ = false;
+  bool has_announced_stop_ = false;
 };
 
 }  // namespace server

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t most_sessions = 1024;
 // A sorted listing holds its rows until the client has read them.
 constexpr std::size_t most_streams = 32;
+// So that a broker that AMQP clients have run out of files can still be asked what is wrong.
+constexpr std::uint64_t extra_files = 4;
 
 }  // namespace
 
@@ -26,11 +28,9 @@ Server::Server() : commons_(std::make_unique_for_overwrite<Commons>()) {
 
 Server::~Server() { stop(); }
 
-std::uint16_t Server::listen(std::string_view purpose, const std::string& address,
-                             std::uint16_t port, Greeting greeting, Planner planner) {
+void Server::listen(const ListeningSocket& socket, Greeting greeting, Planner planner) {
   ports_.emplace_back(
-      new Port{{commons_->io, purpose, address, port, std::move(greeting)}, std::move(planner)});
-  return ports_.back()->listener.port();
+      new Port{{commons_->io, socket, std::move(greeting), extra_files}, std::move(planner)});
 }
 
 void Server::start() {

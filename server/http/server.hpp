@@ -8,7 +8,7 @@
 #include "server/net/greeter.hpp"
 
 namespace server {
-class Listener;
+class ListeningSocket;
 }
 
 namespace server::http {
@@ -23,9 +23,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Takes the port at once, and returns it. Throws std::runtime_error if it cannot.
-  std::uint16_t listen(std::string_view purpose, const std::string& address, std::uint16_t port,
-                       Greeting greeting, Planner planner);
+  void listen(const ListeningSocket& socket, Greeting greeting, Planner planner);
   void start();
   // Waits for the work under way, which needs the hosts' loops to be running.
   void stop();

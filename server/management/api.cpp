@@ -6,6 +6,7 @@
 #include "server/management/console_files.hpp"
 #include "server/management/metrics.hpp"
 #include "server/text.hpp"
+#include "storage/types.hpp"
 
 namespace server::management {
 namespace {
@@ -109,6 +110,10 @@ Plan plan_for(Broker& broker, const Route& route, const Captures& captures, acce
                   return http::refusal(400, "bad_request", mistake.what());
                 } catch (const Refused& refused) {
                   return response_of(refused);
+                } catch (const storage::StorageError&) {
+                  return http::refusal(
+                      503, "unavailable",
+                      "the store has failed; the request may or may not have taken effect");
                 }
               },
           .largest_body = route.method == "GET" ? largest_unread_body : route.largest_body,

@@ -74,6 +74,8 @@ std::vector<double> totals_of(const std::array<Counter<Stat>, Count>& counters,
 }
 
 void add_message_counters(Exposition& out, const HostReport& report) {
+  out.add("leveret_unreadable_queues", "Queues that are held up by damage or a read error",
+          report.unreadable_queues);
   const std::string protocol = labels({{"protocol", "amqp091"}});
   Exposition::Table publishes;
   for (const auto& counter : publish_counters)
@@ -104,19 +106,19 @@ void add_message_counters(Exposition& out, const HostReport& report) {
 
 void add_resources(Exposition& out, const Broker& broker) {
   const Monitor& monitor = broker.monitor;
-  const ProcessUsage usage = Monitor::process_usage();
+  const ProcessUsage usage = ProcessUsage::current();
   out.add("rabbitmq_process_resident_memory_bytes", "Resident memory", usage.resident_bytes);
   out.add("rabbitmq_resident_memory_limit_bytes", "The memory limit", broker.settings.memory_limit);
   out.add("rabbitmq_disk_space_available_bytes", "Free space on the data directory's disk",
           monitor.disk_free());
   out.add("rabbitmq_disk_space_available_limit_bytes",
-          "Free space under which publishers are blocked", broker.settings.disk_free_limit);
+          "Free space under which publishers are blocked", monitor.disk_free_limit());
   out.add("rabbitmq_process_open_fds", "Open files", usage.open_files);
   out.add("rabbitmq_process_max_fds", "The limit on open files", usage.most_files);
   out.add("rabbitmq_erlang_uptime_seconds", "Time since the broker started",
           monitor.uptime() / 1.0s);
-  out.add("rabbitmq_alarms_memory_used_watermark", "Never set, since messages move to disk instead",
-          0);
+  out.add("rabbitmq_alarms_memory_used_watermark", "1 while memory is low",
+          monitor.is_low_on_memory());
   out.add("rabbitmq_alarms_free_disk_space_watermark", "1 while the disk is low",
           monitor.is_low_on_disk());
   out.add("rabbitmq_alarms_file_descriptor_limit", "1 while files have all but run out",

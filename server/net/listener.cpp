@@ -1,30 +1,20 @@
 #include "server/net/listener.hpp"
 
-#include <asio/ip/v6_only.hpp>
 #include <asio/post.hpp>
 
 #include "server/log.hpp"
+#include "server/runtime/machine.hpp"
 
 namespace server {
 
 using asio::ip::tcp;
 
-Listener::Listener(asio::io_context& io, std::string_view purpose, const std::string& address,
-                   std::uint16_t port, Greeting greeting)
-    : greeting_(std::move(greeting)), acceptor_(io), pause_(io) {
-  try {
-    const tcp::endpoint endpoint{asio::ip::make_address(address), port};
-    acceptor_.open(endpoint.protocol());
-    acceptor_.set_option(tcp::acceptor::reuse_address{true});
-    if (endpoint.address().is_v6()) acceptor_.set_option(asio::ip::v6_only{false});
-    acceptor_.bind(endpoint);
-    acceptor_.listen();
-    port_ = acceptor_.local_endpoint().port();
-  } catch (const std::system_error& failure) {
-    throw std::runtime_error(fmt::format("cannot listen for {} on {}: {}", purpose,
-                                         with_port(address, port), failure.code().message()));
-  }
-}
+Listener::Listener(asio::io_context& io, const ListeningSocket& socket, Greeting greeting,
+                   std::uint64_t extra_files)
+    : greeting_(std::move(greeting)),
+      acceptor_(io, socket.is_v6() ? tcp::v6() : tcp::v4(), socket.duplicate()),
+      extra_files_(extra_files),
+      pause_(io) {}
 
 void Listener::start(std::function<Seat()> next_seat) {
   next_seat_ = std::move(next_seat);
@@ -48,20 +38,35 @@ void Listener::accept() {
       pause_after(failure);
       return;
     }
-    is_failing_ = false;
-    asio::post(seat.io,
-               [this, socket = std::move(socket), admit = std::move(seat.admit)]() mutable {
-                 greet(std::move(socket), greeting_, std::move(admit));
-               });
+    if (has_room_for(socket)) {
+      asio::post(seat.io,
+                 [this, socket = std::move(socket), admit = std::move(seat.admit)]() mutable {
+                   greet(std::move(socket), greeting_, std::move(admit));
+                 });
+    }
     accept();
   });
 }
 
-// Most likely we are out of file descriptors. Those connected are served meanwhile.
+// A new descriptor is always the lowest that is free, so its number tells how many are in use.
+bool Listener::has_room_for(tcp::socket& socket) {
+  const FileLimit files = FileLimit::current();
+  if (std::cmp_less(socket.native_handle(), files.for_clients() + extra_files_)) return true;
+  complain(fmt::format("of the {} files that may be open, only those kept for the store are left",
+                       files.most));
+  return false;
+}
+
+void Listener::complain(std::string_view problem) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < quiet_until_) return;
+  quiet_until_ = now + std::chrono::minutes{1};
+  log::at(log::Level::error, "cannot accept connections for now: {} (logged once a minute)",
+          problem);
+}
+
 void Listener::pause_after(std::error_code failure) {
-  if (!std::exchange(is_failing_, true)) {
-    log::at(log::Level::error, "cannot accept connections for now: {}", failure.message());
-  }
+  complain(failure.message());
   pause_.expires_after(std::chrono::milliseconds{100});
   pause_.async_wait([this](std::error_code) {
     if (acceptor_.is_open()) accept();

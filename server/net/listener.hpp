@@ -4,6 +4,7 @@
 #include <asio/steady_timer.hpp>
 
 #include "server/net/greeter.hpp"
+#include "server/net/listening_socket.hpp"
 
 namespace server {
 
@@ -16,25 +17,26 @@ class Listener {
     Admit admit;
   };
 
-  // Takes the port at once. Throws std::runtime_error, which names `purpose`, if it cannot.
-  Listener(asio::io_context& io, std::string_view purpose, const std::string& address,
-           std::uint16_t port, Greeting greeting);
+  // It may take `extra_files` of those that are kept from clients.
+  Listener(asio::io_context& io, const ListeningSocket& socket, Greeting greeting,
+           std::uint64_t extra_files = 0);
 
-  std::uint16_t port() const { return port_; }
   // Any thread may call these.
   void start(std::function<Seat()> next_seat);
   void stop();
 
  private:
   void accept();
+  bool has_room_for(asio::ip::tcp::socket& socket);
+  void complain(std::string_view problem);
   void pause_after(std::error_code failure);
 
   Greeting greeting_;
   asio::ip::tcp::acceptor acceptor_;
-  std::uint16_t port_ = 0;
+  std::uint64_t extra_files_;
   std::function<Seat()> next_seat_;
   asio::steady_timer pause_;
-  bool is_failing_ = false;
+  std::chrono::steady_clock::time_point quiet_until_;
 };
 
 }  // namespace server

@@ -12,7 +12,10 @@ constexpr std::size_t read_size = 256 * routing::kib;
 
 }  // namespace
 
-EventLoop::EventLoop(std::size_t index) : index_(index) { read_buffer_.extend(read_size); }
+EventLoop::EventLoop(std::size_t index, const Headroom& headroom)
+    : index_(index), headroom_(headroom) {
+  read_buffer_.extend(read_size);
+}
 
 EventLoop::~EventLoop() { stop(); }
 
@@ -40,13 +43,59 @@ void EventLoop::deliver(routing::Output&& output) {
   connection->receive(std::move(output));
 }
 
-void EventLoop::report_traffic() {
-  for (const auto& [id, connection] : connections_) connection->report_traffic();
+template <typename Visit>
+void EventLoop::visit_all(Visit visit) {
+  for (auto entry = connections_.begin(); entry != connections_.end();) {
+    // A copy, since the connection may close and leave the map.
+    const std::shared_ptr<Connection> connection = (entry++)->second;
+    visit(*connection);
+  }
 }
 
 void EventLoop::turn_away_newcomers() {
-  for (const auto connections = connections_; const auto& [id, connection] : connections) {
-    connection->turn_away_if_opening();
+  visit_all([](Connection& connection) { connection.turn_away_if_opening(); });
+}
+
+void EventLoop::abort_all(const amqp::Error& reason) {
+  visit_all([&](Connection& connection) { connection.abort(reason); });
+}
+
+void EventLoop::make_round(Round round) {
+  visit_all([&](Connection& connection) { connection.review(round); });
+  for (Waiting* const waiting : {&awaiting_publish_room_, &awaiting_frame_room_}) {
+    std::erase_if(*waiting,
+                  [this](const auto& entry) { return !connections_.contains(entry.second); });
+  }
+}
+
+void EventLoop::await_room(Room room, routing::ConnectionId id, std::size_t size) {
+  (room == Room::publish ? awaiting_publish_room_ : awaiting_frame_room_).emplace(size, id);
+  set_room_timer();
+}
+
+// Room comes back on many threads, and seldom runs out: so it is looked for, not announced.
+void EventLoop::set_room_timer() {
+  using namespace std::chrono_literals;
+  if (awaiting_publish_room_.empty() && awaiting_frame_room_.empty()) return;
+  if (std::exchange(room_timer_is_set_, true)) return;
+  room_timer_.expires_after(headroom_.has_alarm() ? 50ms : 1ms);
+  room_timer_.async_wait([this](std::error_code) {
+    offer_room(awaiting_frame_room_, &Connection::try_to_finish_frame);
+    offer_room(awaiting_publish_room_, &Connection::try_to_publish);
+    room_timer_is_set_ = false;
+    set_room_timer();
+  });
+}
+
+void EventLoop::offer_room(Waiting& waiting, bool (Connection::*attempt)()) {
+  // Counted, since one that goes on may stop and join again.
+  for (std::size_t left = waiting.size(); left > 0; --left) {
+    const auto first = waiting.begin();
+    if (const auto found = connections_.find(first->second); found != connections_.end()) {
+      const std::shared_ptr<Connection> connection = found->second;
+      if (!(*connection.*attempt)()) return;
+    }
+    waiting.erase(first);
   }
 }
 

@@ -3,7 +3,9 @@
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
 #include <future>
+#include <map>
 #include <memory>
 #include <span>
 #include <thread>
@@ -12,6 +14,7 @@
 
 #include "amqp/wire.hpp"
 #include "routing/effects.hpp"
+#include "server/connection/stall_watch.hpp"
 
 namespace server {
 
@@ -20,7 +23,7 @@ class Connection;
 // One thread, and the connections that it serves. Only post() and ask() may be called from others.
 class EventLoop {
  public:
-  explicit EventLoop(std::size_t index);
+  EventLoop(std::size_t index, const Headroom& headroom);
   EventLoop(const EventLoop&) = delete;
   EventLoop& operator=(const EventLoop&) = delete;
   ~EventLoop();
@@ -29,6 +32,7 @@ class EventLoop {
   // Abandons what has not run, and waits for the thread.
   void stop();
 
+  const Headroom& headroom() const { return headroom_; }
   asio::io_context& io() { return io_; }
   bool is_this_thread() { return io_.get_executor().running_in_this_thread(); }
 
@@ -52,18 +56,35 @@ class EventLoop {
   void deliver(routing::Output&& output);
   // Closes the connections that no virtual host knows of yet.
   void turn_away_newcomers();
-  // Tells the hosts of the bytes that no input has yet carried news of.
-  void report_traffic();
+  // Closes all, with no word to their hosts.
+  void abort_all(const amqp::Error& reason);
+  void make_round(Round round);
+  // Has a connection try again until there is room. Those who need least come first, so that a
+  // huge message holds up no other.
+  enum class Room : std::uint8_t { publish, frame };
+  void await_room(Room room, routing::ConnectionId id, std::size_t size);
 
   // Lent to one connection at a time, so that idle ones need none of their own.
   std::span<char> read_buffer() { return {read_buffer_.data(), read_buffer_.size()}; }
   amqp::Writer& write_buffer() { return write_buffer_; }
 
  private:
+  using Waiting = std::multimap<std::size_t, routing::ConnectionId>;
+
+  template <typename Visit>
+  void visit_all(Visit visit);
+  void set_room_timer();
+  void offer_room(Waiting& waiting, bool (Connection::*attempt)());
+
   std::size_t index_;
+  const Headroom& headroom_;
   asio::io_context io_{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running_{io_.get_executor()};
   std::unordered_map<routing::ConnectionId, std::shared_ptr<Connection>> connections_;
+  Waiting awaiting_publish_room_;
+  Waiting awaiting_frame_room_;
+  asio::steady_timer room_timer_{io_};
+  bool room_timer_is_set_ = false;
   amqp::Writer read_buffer_;
   amqp::Writer write_buffer_;
   std::thread thread_;
@@ -72,9 +93,9 @@ class EventLoop {
 // All the loops. A connection's id says which one it is on.
 class EventLoops {
  public:
-  explicit EventLoops(std::size_t count) {
+  EventLoops(std::size_t count, const Headroom& headroom) {
     for (std::size_t index = 0; index < count; ++index) {
-      loops_.push_back(std::make_unique<EventLoop>(index));
+      loops_.push_back(std::make_unique<EventLoop>(index, headroom));
     }
   }
 

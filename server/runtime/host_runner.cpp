@@ -1,5 +1,6 @@
 #include "server/runtime/host_runner.hpp"
 
+#include "amqp/method_codec.hpp"
 #include "server/log.hpp"
 
 namespace server {
@@ -32,6 +33,7 @@ HostRunner::HostRunner(const Home& home, storage::HostId id, routing::Settings s
       store_(home.store),
       message_memory_(home.message_memory),
       write_memory_(home.write_memory),
+      intake_(home.intake),
       id_(id),
       name_(settings.name),
       host_(std::move(settings), std::move(recovered), now()),
@@ -52,7 +54,17 @@ void HostRunner::run(Step step) {
 }
 
 void HostRunner::submit(routing::Input&& input) {
-  run([this, input = std::move(input)]() mutable { host_.handle(std::move(input), now()); });
+  // A small message takes about this much more as a command and a slot than on the wire.
+  constexpr std::size_t overhead = 128;
+  routing::Allowance::Claim claim{intake_};
+  if (!input.commands.empty()) claim.set(input.size + input.commands.size() * overhead);
+  run([this, input = std::move(input), claim = std::move(claim)]() mutable {
+    if (failure_) return;
+    const std::size_t bytes = claim.bytes();
+    claim.set(0);
+    unabsorbed_.set(unabsorbed_.bytes() + bytes);
+    host_.handle(std::move(input), now());
+  });
 }
 
 void HostRunner::committed(routing::CommitId through) {
@@ -81,9 +93,9 @@ void HostRunner::tell(std::function<void(VirtualHost&)> order) {
 
 void HostRunner::wait_until(std::function<bool(const VirtualHost&)> condition) {
   const Waiter waiter{std::move(condition), std::make_shared<std::promise<void>>()};
-  const std::future<void> met = waiter.met->get_future();
+  std::future<void> met = waiter.met->get_future();
   run([this, waiter] { waiters_.push_back(waiter); });
-  met.wait();
+  met.get();
 }
 
 void HostRunner::flush() {
@@ -98,6 +110,28 @@ void HostRunner::begin_stop(const amqp::Error& reason) {
 void HostRunner::stop(const amqp::Error& reason) {
   begin_stop(reason);
   wait_until(&VirtualHost::has_stopped);
+}
+
+void HostRunner::wait_until_stopped_or_halted() {
+  try {
+    wait_until(&VirtualHost::has_stopped);
+  } catch (const std::exception&) {
+    return;  // Whoever halted it knows why.
+  }
+}
+
+void HostRunner::halt(const std::exception_ptr& failure) {
+  run([this, failure] { failure_ = failure; });
+}
+
+void HostRunner::fail_all_who_wait() {
+  for (const Waiter& waiter : std::exchange(waiters_, {})) waiter.met->set_exception(failure_);
+  const amqp::Error reason{amqp::ReplyCode::connection_forced,
+                           "the store has failed; the request may or may not have taken effect"};
+  for (const auto& [id, receive] : std::exchange(local_clients_, {})) {
+    receive({.connection = id,
+             .farewell = amqp::encode_close<amqp::ConnectionClose>(reason, amqp::MethodId::none)});
+  }
 }
 
 void HostRunner::retire() {
@@ -117,6 +151,10 @@ void HostRunner::schedule_turn() {
 
 void HostRunner::finish_turn() {
   turn_is_scheduled_ = false;
+  if (failure_) {
+    fail_all_who_wait();
+    return;
+  }
   const bool has_retired = !timer_;
   if (!has_retired) host_.set_memory_limits({message_memory_.limit(), write_memory_.limit()});
   const Duration wait = host_.finish_turn(now(), effects_);
@@ -132,10 +170,10 @@ void HostRunner::finish_turn() {
   for (const std::string& warning : effects_.warnings) log::at(log::Level::warning, "{}", warning);
   effects_.warnings.clear();
 
-  if (!has_retired) {
-    const VirtualHost::Memory used = host_.memory_used();
-    message_memory_.report(used.messages);
-    write_memory_.report(used.writes);
+  if (has_retired) {
+    unabsorbed_.set(0);
+  } else {
+    report_memory();
     wake_in(wait);
   }
   waiters_.remove_if([this](const Waiter& waiter) {
@@ -143,6 +181,20 @@ void HostRunner::finish_turn() {
     waiter.met->set_value();
     return true;
   });
+}
+
+void HostRunner::report_memory() {
+  const VirtualHost::Memory used = host_.memory_used();
+  message_memory_.report(used.messages);
+  write_memory_.report(used.writes);
+  // The host stops a publisher only after it has been read, which many at once would outrun.
+  if (host_.is_backed_up()) return;
+  const auto excess = [](std::size_t bytes, std::size_t limit) {
+    return bytes - std::min(bytes, limit);
+  };
+  unabsorbed_.set(
+      std::min(unabsorbed_.bytes(), std::max(excess(used.messages, message_memory_.limit()),
+                                             excess(used.writes, write_memory_.limit()))));
 }
 
 void HostRunner::send_outputs() {

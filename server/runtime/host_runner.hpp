@@ -23,6 +23,7 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
     storage::Store& store;
     MemoryPool& message_memory;
     MemoryPool& write_memory;
+    routing::Allowance& intake;
   };
 
   HostRunner(const Home& home, storage::HostId id, routing::Settings settings,
@@ -55,7 +56,7 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
   auto inspect(Question question) {
     return ask([&](routing::VirtualHost& host) { return question(host.inspect()); });
   }
-  // `condition` is tried after each turn.
+  // `condition` is tried after each turn. Throws the failure if the host halts.
   void wait_until(std::function<bool(const routing::VirtualHost&)> condition);
   // Waits until every durable change so far is committed.
   void flush();
@@ -63,6 +64,9 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
   void begin_stop(const amqp::Error& reason);
   // Waits until the host has sent its clients away and all is committed.
   void stop(const amqp::Error& reason);
+  void wait_until_stopped_or_halted();
+  // The store has failed. The host takes no more turns, so it confirms and answers nothing.
+  void halt(const std::exception_ptr& failure);
   // Waits until it has let go of the store, the memory and its loop's clock. Whoever still holds
   // it can ask questions, and a client is only sent away.
   void retire();
@@ -78,6 +82,8 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
   void schedule_turn();
   void finish_turn();
 
+  void fail_all_who_wait();
+  void report_memory();
   void send_outputs();
   void wake_in(routing::Duration wait);
 
@@ -86,12 +92,15 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
   storage::Store& store_;
   MemoryPool::Member message_memory_;
   MemoryPool::Member write_memory_;
+  routing::Allowance& intake_;
+  routing::Allowance::Claim unabsorbed_{intake_};  // What it has been given beyond its budgets.
   storage::HostId id_;
   std::string name_;
   std::shared_ptr<routing::Quota> connections_ = std::make_shared<routing::Quota>();
 
   routing::VirtualHost host_;
   routing::Effects effects_;  // Kept between turns for its capacity.
+  std::exception_ptr failure_;
   bool turn_is_scheduled_ = false;
   std::optional<asio::steady_timer> timer_;  // Empty once it has retired.
   bool timer_is_set_ = false;

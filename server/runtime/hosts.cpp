@@ -9,12 +9,6 @@ namespace {
 
 using routing::VirtualHost;
 
-// Nothing more can be confirmed, and a restart recovers all that was.
-[[noreturn]] void die_of(const std::string& failure) {
-  log::write(log::Level::error, fmt::format("stopping, since the store has failed: {}", failure));
-  std::_Exit(EXIT_FAILURE);
-}
-
 template <typename Map>
 auto values_of(const Map& map) {
   std::vector<typename Map::mapped_type> values;
@@ -29,29 +23,46 @@ routing::HostReport report_of(HostRunner& host) {
 
 }  // namespace
 
-// The rest of --memory-limit is for RocksDB, connections, queues and the allocator's slack.
-Hosts::Hosts(const EventLoops& loops, storage::Engine& engine, const Settings& settings)
+Hosts::Hosts(const EventLoops& loops, storage::Engine& engine, const Settings& settings,
+             const Budgets& budgets, std::function<void()> on_failure)
     : loops_(loops),
       engine_(engine),
       settings_(settings),
-      message_memory_(settings.memory_limit / 4),
-      write_memory_(settings.memory_limit / 16),
-      store_(std::make_unique<storage::Store>(
-          engine, storage::Store::Listener{[this](storage::HostId host, routing::CommitId id) {
-                                             on_committed(host, id);
-                                           },
-                                           [this](storage::HostId id, routing::Page&& page) {
-                                             if (const auto host = with_id(id))
-                                               host->loaded(std::move(page));
-                                           },
-                                           die_of})) {}
+      budgets_(budgets),
+      on_failure_(std::move(on_failure)),
+      message_memory_(budgets.messages),
+      write_memory_(budgets.writes) {
+  storage::Store::Listener listener{
+      [this](storage::HostId host, routing::CommitId id) { on_committed(host, id); },
+      [this](storage::HostId id, routing::Page&& page) {
+        if (const auto host = with_id(id)) host->loaded(std::move(page));
+      },
+      [this](const std::exception_ptr& failure) { halt(failure); }};
+  store_ = std::make_unique<storage::Store>(engine, std::move(listener));
+}
+
+void Hosts::halt(const std::exception_ptr& failure) {
+  {
+    const std::lock_guard lock{mutex_};
+    if (failure_) return;
+    failure_ = failure;
+    for (const auto& [id, host] : open_) host->halt(failure);
+  }
+  records_committed_.notify_one();
+  on_failure_();
+}
+
+std::exception_ptr Hosts::failure() const {
+  const std::lock_guard lock{mutex_};
+  return failure_;
+}
 
 void Hosts::stop() {
   const auto hosts = all_open();
   // All at once, so that they share their syncs.
   for (const auto& host : hosts) host->begin_stop(amqp::shutdown_error());
   for (const auto& host : hosts) {
-    host->wait_until(&VirtualHost::has_stopped);
+    host->wait_until_stopped_or_halted();
     host->retire();
   }
   store_.reset();
@@ -66,19 +77,20 @@ std::shared_ptr<HostRunner> Hosts::open(const std::string& name, storage::HostId
   routing::Settings settings{
       .name = name,
       .seed = std::uniform_int_distribution<std::uint64_t>{}(entropy),
+      .overrun_memory = budgets_.writes,
+      .allowances = budgets_.allowances,
       .consumer_timeout = settings_.consumer_timeout,
       .rules = std::move(rules),
       .quotas_of = [this](const std::string& user) { return quotas_of(user); }};
-  settings.limits.transaction_bytes =
-      std::max(settings.limits.transaction_bytes, 2 * settings_.max_message_size);
-  auto host = std::make_shared<HostRunner>(
-      HostRunner::Home{loops_, *store_, message_memory_, write_memory_}, id, std::move(settings),
-      engine_.recover(id));
+  auto host =
+      std::make_shared<HostRunner>(HostRunner::Home{loops_, *store_, message_memory_, write_memory_,
+                                                    budgets_.allowances->intake},
+                                   id, std::move(settings), engine_.recover(id));
   const std::lock_guard lock{mutex_};
   open_[id] = host;
+  if (failure_) host->halt(failure_);
   // Its first turn follows, in which messages may expire, and need what the import brings.
-  host->tell([alarm = alarm_, import](VirtualHost& one) {
-    one.set_alarm(alarm);
+  host->tell([import](VirtualHost& one) {
     while (!one.apply_some(*import)) {
     }
   });
@@ -136,7 +148,8 @@ void Hosts::commit_records(std::vector<routing::Change> changes) {
   std::unique_lock lock{mutex_};
   records_are_pending_ = true;
   store_->commit(storage::no_host, {{}, std::move(changes)});
-  records_committed_.wait(lock, [this] { return !records_are_pending_; });
+  records_committed_.wait(lock, [this] { return !records_are_pending_ || failure_; });
+  if (records_are_pending_) std::rethrow_exception(failure_);
 }
 
 void Hosts::on_committed(storage::HostId host, routing::CommitId id) {
@@ -158,13 +171,6 @@ void Hosts::forget_quotas_if_unused(const std::string& user) {
   const std::lock_guard lock{mutex_};
   // The user's connections are closing, but the queues stay, and count again for a namesake.
   if (quotas_[user].queues->used() == 0) quotas_.erase(user);
-}
-
-void Hosts::set_alarm(const std::optional<std::string>& reason) {
-  const std::lock_guard lock{mutex_};
-  alarm_ = reason;
-  for (const auto& [id, host] : open_)
-    host->tell([reason](VirtualHost& one) { one.set_alarm(reason); });
 }
 
 void Hosts::rebalance_memory() const {

@@ -8,6 +8,7 @@
 #include "routing/import.hpp"
 #include "routing/reports.hpp"
 #include "routing/settings.hpp"
+#include "server/runtime/budgets.hpp"
 #include "server/runtime/memory_pool.hpp"
 #include "server/settings.hpp"
 #include "storage/store.hpp"
@@ -21,11 +22,16 @@ class HostRunner;
 // but a loop's thread only what does not wait: find(), all() and quotas_of().
 class Hosts {
  public:
-  Hosts(const EventLoops& loops, storage::Engine& engine, const Settings& settings);
+  // If the store fails, every host halts, what waits for the disk throws, and `on_failure` is
+  // called on a thread of the store.
+  Hosts(const EventLoops& loops, storage::Engine& engine, const Settings& settings,
+        const Budgets& budgets, std::function<void()> on_failure);
   Hosts(const Hosts&) = delete;
   Hosts& operator=(const Hosts&) = delete;
-  // Sends all clients away, and waits until all is committed. The loops must still be running.
+  // Sends all clients away, and waits until all is committed; or until the store fails, which
+  // leaves the clients to the caller. The loops must still be running.
   void stop();
+  std::exception_ptr failure() const;
 
   // Recovers a host and starts it. Until it is listed, find() and all() do not give it.
   std::shared_ptr<HostRunner> open(const std::string& name, storage::HostId id,
@@ -48,8 +54,6 @@ class Hosts {
   routing::UserQuotas quotas_of(const std::string& user);
   void forget_quotas_if_unused(const std::string& user);
 
-  // As VirtualHost::set_alarm(), for every host, now and later.
-  void set_alarm(const std::optional<std::string>& reason);
   // Has idle hosts give back the memory that others have claimed.
   void rebalance_memory() const;
 
@@ -57,10 +61,13 @@ class Hosts {
   std::shared_ptr<HostRunner> with_id(storage::HostId id) const;
   std::vector<std::shared_ptr<HostRunner>> all_open() const;
   void on_committed(storage::HostId host, routing::CommitId id);
+  void halt(const std::exception_ptr& failure);
 
   const EventLoops& loops_;
   storage::Engine& engine_;
   const Settings& settings_;
+  const Budgets& budgets_;
+  std::function<void()> on_failure_;
   MemoryPool message_memory_;
   MemoryPool write_memory_;
 
@@ -69,7 +76,7 @@ class Hosts {
   std::map<std::string, std::shared_ptr<HostRunner>> listed_;
   std::map<std::string, routing::UserQuotas> quotas_;
   routing::HostReport of_closed_;
-  std::optional<std::string> alarm_;
+  std::exception_ptr failure_;
   bool records_are_pending_ = false;
   std::condition_variable records_committed_;
 

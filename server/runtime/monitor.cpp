@@ -1,11 +1,5 @@
 #include "server/runtime/monitor.hpp"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
-
 #include "server/runtime/event_loop.hpp"
 #include "server/runtime/hosts.hpp"
 
@@ -13,42 +7,80 @@ namespace server {
 namespace {
 
 using namespace std::chrono_literals;
+using routing::mib;
 
 constexpr auto stalled_after = 10s;
-// Publishers could use up this much before the next second's look.
-constexpr std::uint64_t near_the_limit = 2048 * routing::mib;
+
+// How soon publishers could use up that much.
+std::chrono::milliseconds time_to_fill(std::uint64_t room) {
+  constexpr std::uint64_t bytes_per_millisecond = 2 * mib;
+  return std::clamp<std::uint64_t>(room / bytes_per_millisecond, 2, 1000) * 1ms;
+}
 
 }  // namespace
 
+Monitor::Monitor(const Settings& settings, const EventLoops& loops, Hosts& hosts,
+                 storage::Ballast& ballast, Headroom& headroom)
+    : settings_(settings),
+      loops_(loops),
+      hosts_(hosts),
+      ballast_(ballast),
+      headroom_(headroom),
+      // Publishers must stop before the ballast is needed.
+      disk_free_limit_(std::max(settings.disk_free_limit, 2 * ballast.size())) {}
+
 std::chrono::milliseconds Monitor::tick() {
-  check_disk();
+  const auto wait = std::min(check_disk(), check_memory());
   if (const auto now = Clock::now(); now >= next_second_) {
     next_second_ = now + 950ms;
     hosts_.rebalance_memory();
-    for (const auto& loop : loops_) loop->post([&own = *loop] { own.report_traffic(); });
+    routing::Allowances& allowances = *headroom_.allowances;
+    const Round round{
+        allowances.bodies.take_refusal() || is_low_on_memory(),
+        allowances.frames.take_refusal() || allowances.buffers.is_exceeded() || is_low_on_memory()};
+    for (const auto& loop : loops_) loop->post([&own = *loop, round] { own.make_round(round); });
   }
-  return disk_free_ < settings_.disk_free_limit + near_the_limit ? 100ms : 1000ms;
+  return wait;
 }
 
-void Monitor::check_disk() {
-  std::error_code failure;
-  const auto space = std::filesystem::space(settings_.data_directory, failure);
-  if (failure) return;
-  const bool was_low = is_low_on_disk();
-  disk_free_ = space.available;
-  if (is_low_on_disk() == was_low) return;
-  hosts_.set_alarm(was_low ? std::nullopt : std::optional<std::string>{"low on disk"});
-  log::at(log::Level::warning, "publishers are {}: {} bytes of disk are free, and the limit is {}",
-          was_low ? "no longer blocked" : "blocked", space.available, settings_.disk_free_limit);
+std::chrono::milliseconds Monitor::check_disk() {
+  const std::uint64_t free = ballast_.review();
+  const bool is_low = free < disk_free_limit_;
+  disk_free_ = free;
+  headroom_.disk_room = free - std::min(free, ballast_.size());
+  if (headroom_.disk_is_low.exchange(is_low) != is_low) {
+    log::at(log::Level::warning,
+            "publishers are {}: {} bytes of disk are free, and the limit is {}",
+            is_low ? "blocked" : "no longer blocked", free, disk_free_limit_);
+  }
+  return is_low ? 100ms : time_to_fill(free - disk_free_limit_);
+}
+
+// The budgets and allowances each hold by themselves. This is for their sum, and for what none of
+// them counts.
+std::chrono::milliseconds Monitor::check_memory() {
+  const std::uint64_t limit = settings_.memory_limit;
+  const std::uint64_t tidy_from = limit / 8 * 5;
+  const std::uint64_t used = gauge_.measure(tidy_from);
+  const bool is_low = used > (is_low_on_memory() ? limit / 4 * 3 : limit / 5 * 4);
+  if (headroom_.allowances->memory_is_low.exchange(is_low) != is_low) {
+    log::at(log::Level::warning,
+            "publishers are {}: {} bytes of memory are in use, and the limit is {}",
+            is_low ? "blocked" : "no longer blocked", used, limit);
+  }
+  return is_low ? 100ms : time_to_fill(limit - used);
 }
 
 std::vector<Alarm> Monitor::alarms() const {
   std::vector<Alarm> alarms;
   if (is_low_on_disk()) {
     alarms.push_back(
-        {"disk",
-         fmt::format("{} MiB of disk are free, which is under the limit of {} MiB",
-                     disk_free() / routing::mib, settings_.disk_free_limit / routing::mib)});
+        {"disk", fmt::format("{} MiB of disk are free, which is under the limit of {} MiB",
+                             disk_free() / mib, disk_free_limit_ / mib)});
+  }
+  if (is_low_on_memory()) {
+    alarms.push_back({"memory", fmt::format("the memory in use is near the limit of {} MiB",
+                                            settings_.memory_limit / mib)});
   }
   if (const auto busy = hosts_.store().busy_for(); busy >= stalled_after) {
     alarms.push_back({"store", fmt::format("a write to disk has not ended after {} s", busy / 1s)});
@@ -66,23 +98,6 @@ Monitor::Trends Monitor::trends(const ProcessUsage& usage) const {
   return {trends_[0].look(static_cast<double>(usage.resident_bytes), now),
           trends_[1].look(static_cast<double>(usage.open_files), now),
           trends_[2].look(static_cast<double>(disk_free()), now)};
-}
-
-ProcessUsage Monitor::process_usage() {
-  ProcessUsage usage;
-  std::uint64_t virtual_pages = 0;
-  std::ifstream{"/proc/self/statm"} >> virtual_pages >> usage.resident_bytes;
-  usage.resident_bytes *= sysconf(_SC_PAGESIZE);
-
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  usage.most_files = limit.rlim_cur;
-  std::error_code failure;
-  std::filesystem::directory_iterator file{"/proc/self/fd", failure};
-  if (failure == std::errc::too_many_files_open) usage.open_files = usage.most_files;
-  for (; !failure && file != std::filesystem::directory_iterator{}; file.increment(failure))
-    ++usage.open_files;
-  return usage;
 }
 
 }  // namespace server

@@ -7,7 +7,10 @@
 #include <vector>
 
 #include "routing/core/trend.hpp"
+#include "server/connection/headroom.hpp"
+#include "server/runtime/machine.hpp"
 #include "server/settings.hpp"
+#include "storage/ballast.hpp"
 
 namespace server {
 
@@ -20,29 +23,23 @@ struct Alarm {
   std::string reason;
 };
 
-struct ProcessUsage {
-  std::uint64_t resident_bytes = 0;
-  std::uint64_t open_files = 0;
-  std::uint64_t most_files = 0;
-
-  bool is_short_of_files() const { return open_files + 8 >= most_files; }
-};
-
-// Watches what no event announces: the free disk space, and a store that has stalled.
+// Watches what no event announces: the free disk space, the memory in use, clients that sit on
+// memory, and a store that has stalled.
 class Monitor {
  public:
-  Monitor(const Settings& settings, const EventLoops& loops, Hosts& hosts)
-      : settings_(settings), loops_(loops), hosts_(hosts) {}
+  Monitor(const Settings& settings, const EventLoops& loops, Hosts& hosts,
+          storage::Ballast& ballast, Headroom& headroom);
 
   // Does the periodic work, and returns how soon it should be called again. For one thread.
   std::chrono::milliseconds tick();
 
   // Any thread may call these.
   std::vector<Alarm> alarms() const;
-  bool is_low_on_disk() const { return disk_free_ < settings_.disk_free_limit; }
+  bool is_low_on_disk() const { return headroom_.disk_is_low; }
+  bool is_low_on_memory() const { return headroom_.allowances->memory_is_low; }
+  std::uint64_t disk_free_limit() const { return disk_free_limit_; }
   std::uint64_t disk_free() const { return disk_free_; }
   std::chrono::milliseconds uptime() const;
-  static ProcessUsage process_usage();
   // Changes per second.
   struct Trends {
     double resident_bytes = 0;
@@ -54,11 +51,17 @@ class Monitor {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void check_disk();
+  // Each returns how soon it should look again.
+  std::chrono::milliseconds check_disk();
+  std::chrono::milliseconds check_memory();
 
   const Settings& settings_;
   const EventLoops& loops_;
   Hosts& hosts_;
+  storage::Ballast& ballast_;
+  Headroom& headroom_;
+  const std::uint64_t disk_free_limit_;
+  MemoryGauge gauge_;
   const Clock::time_point started_at_ = Clock::now();
   Clock::time_point next_second_;
   std::atomic<std::uint64_t> disk_free_{UINT64_MAX};

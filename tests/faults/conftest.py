@@ -43,9 +43,9 @@ def open_channel(clients):
 
 @pytest.fixture
 def open_raw(clients):
-    """open_raw(broker) is a RawClient with channel 1 open."""
-    def open_one(broker):
-        client = RawClient(broker.url)
+    """open_raw(broker, socket=None) is a RawClient with channel 1 open."""
+    def open_one(broker, socket=None):
+        client = RawClient(broker.url, socket)
         clients.callback(client.drop)
         return client.open()
 

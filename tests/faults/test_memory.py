@@ -1,18 +1,17 @@
 """Backlogs many times larger than --memory-limit."""
 
 import random
-import threading
 
 import pytest
 from pika import spec
 
 from support import wire
 from support.backlog import MIB, Backlog
+from support.memory import MemoryWatch
 
 BODY_SIZE = 8 * 1024
 BACKLOG_BYTES = 160 * MIB
-# Room for the store's own buffers and for the allocator, yet far too little for the backlog.
-ALLOWED_GROWTH = BACKLOG_BYTES // 2
+LIMIT = 64 * MIB
 
 PERSISTENCE = {
     "transient": lambda number: False,
@@ -21,29 +20,9 @@ PERSISTENCE = {
 }
 
 
-class MemoryWatch(threading.Thread):
-    """Follows the peak of a broker's anonymous memory, until `growth` is asked for."""
-
-    def __init__(self, broker):
-        super().__init__(daemon=True)
-        self.broker = broker
-        self.at_start = self.peak = broker.anonymous_memory()
-        self.finished = threading.Event()
-        self.start()
-
-    def run(self):
-        while not self.finished.wait(0.02):
-            self.peak = max(self.peak, self.broker.anonymous_memory())
-
-    def growth(self):
-        self.finished.set()
-        self.join()
-        return self.peak - self.at_start
-
-
 @pytest.fixture
 def broker(start_broker):
-    return start_broker("--memory-limit", "16MiB")
+    return start_broker("--memory-limit", LIMIT)
 
 
 @pytest.fixture
@@ -51,11 +30,10 @@ def assert_memory_was_bounded(broker, sanitized):
     watch = MemoryWatch(broker)
 
     def check():
-        growth = watch.growth()
-        assert sanitized or growth < ALLOWED_GROWTH, f"memory grew by {growth // MIB} MiB"
+        assert sanitized or watch.peak() < LIMIT
 
     yield check
-    watch.growth()
+    watch.peak()
 
 
 @pytest.fixture
@@ -152,8 +130,8 @@ def test_a_consumer_that_does_not_read_costs_a_bounded_buffer(
 
 
 def test_a_body_being_written_outlives_its_queue(broker, open_raw):
-    # It is larger than the memory limit and the socket's buffers, so the write has to wait.
-    client, reader, body = open_raw(broker), open_raw(broker), random.Random(0).randbytes(24 * MIB)
+    # It is larger than the message budget and the socket's buffers, so the write has to wait.
+    client, reader, body = open_raw(broker), open_raw(broker), random.Random(0).randbytes(16 * MIB)
     client.call(spec.Queue.Declare(queue="jobs", durable=True))
     client.publish_confirmed("jobs", [(body, wire.PERSISTENT)])
     reader.consume("jobs")

@@ -146,9 +146,9 @@ def test_threads_adds_threads(start_broker, start_with):
 
 def test_memory_limit_has_a_minimum(make_with):
     # test_memory.py shows what a valid limit does.
-    refusal = make_with("memory-limit", "15MiB").refusal_to_start()
+    refusal = make_with("memory-limit", "31MiB").refusal_to_start()
     assert "memory-limit" in refusal.lower().replace("_", "-")
-    assert "16MiB" in refusal
+    assert "32MiB" in refusal
 
 
 @pytest.mark.parametrize("size", ["2048", "2KiB"])

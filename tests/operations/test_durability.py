@@ -125,7 +125,7 @@ def test_an_import_that_is_cut_short_is_whole_or_absent(broker, dial, moment):
 @pytest.mark.parametrize("definition, kept", [({"max-length": 100}, 100), ({"message-ttl": 1}, 0)],
                          ids=["max-length", "message-ttl"])
 def test_a_policy_reaches_a_backlog_on_disk(start_broker, tenant_of, open_raw, definition, kept):
-    broker = start_broker("--memory-limit", "16MiB")
+    broker = start_broker("--memory-limit", "64MiB")
     count = 3000
     backlog = Backlog("jobs", count, 4096)
     backlog.fill(open_raw(broker))
@@ -145,7 +145,7 @@ def test_a_policy_reaches_a_backlog_on_disk(start_broker, tenant_of, open_raw, d
 
 
 def test_virtual_hosts_share_the_memory_limit(start_broker, open_in):
-    broker = start_broker("--memory-limit", "32MiB")
+    broker = start_broker("--memory-limit", "128MiB")
     api, names = Api(broker.http_url), ["a", "b", "c", "d"]
     # Each would fit in the message budget of 8 MiB, if it had that to itself.
     backlog = Backlog("jobs", 1400, 4096, is_persistent=lambda _: False)

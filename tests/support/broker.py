@@ -58,6 +58,10 @@ class Broker:
         self._starts = 0
 
     @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
+    @property
     def pid(self) -> int:
         assert self._process, "the broker is not running"
         return self._process.pid

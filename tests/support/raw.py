@@ -55,14 +55,14 @@ class Confirms:
 class RawClient:
     """Connects the socket and no more; `open` goes on to a connection with channel 1 open."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, connected: socket.socket | None = None) -> None:
         address = urlsplit(url)
         self.user = unquote(address.username or "guest")
         self.password = unquote(address.password or "guest")
         self.frame_max = wire.FRAME_MAX
         self.confirms = Confirms()
-        self.socket = socket.create_connection((address.hostname, address.port or 5672),
-                                               PATIENCE_SECONDS)
+        self.socket = connected or socket.create_connection(
+            (address.hostname, address.port or 5672), PATIENCE_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._reader = io.BufferedReader(self.socket.makefile("rb", buffering=0), 256 * 1024)
 

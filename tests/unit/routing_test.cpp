@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "routing/client/delivery_room.hpp"
 #include "tests/unit/bound_topic.hpp"
 #include "tests/unit/naive_topic.hpp"
 #include "tests/unit/seeds.hpp"
@@ -99,18 +100,33 @@ TEST_CASE("each limit allows as many as it says, and refuses the next", "[limits
   CHECK(client.is_refused());
 }
 
-TEST_CASE("a consumer waits at the limit of unacknowledged messages", "[limits]") {
-  Rig rig{{.limits = {.unacknowledged_per_channel = 10}}};
-  Client client{rig};
-  client.declare("q");
-  client.send(BasicConsume{"q"});
-  client.put("q", 20, 1);
+// Limit: Unacknowledged deliveries
+TEST_CASE("consumers share the memory for unacknowledged messages, and wait for it", "[limits]") {
+  using routing::DeliveryRoom;
+  constexpr std::size_t step = DeliveryRoom::least / 2;
+  const std::shared_ptr<routing::Allowances> allowances{new routing::Allowances{
+      .deliveries = routing::Allowance{8 * step * DeliveryRoom::bytes_each}}};
+  Rig rig{{.allowances = allowances}};
+  Client greedy{rig};
+  Client late{rig};
+  greedy.declare("q");
+  greedy.send(BasicConsume{"q"});
+  greedy.put("q", 2000, 1);
   rig.settle();
-  CHECK(client.received<BasicDeliver>() == 10);
+  late.send(BasicConsume{"q"});
+  rig.settle();
+  CHECK(greedy.received<BasicDeliver>() == DeliveryRoom::least + 4 * step);
+  CHECK(late.received<BasicDeliver>() == DeliveryRoom::least + 2 * step);
 
-  rig.send(client.id, {{1, routing::Settle{1}}});
+  rig.send(greedy.id, {{1, routing::Settle{1}}});
   rig.settle();
-  CHECK(client.received<BasicDeliver>() == 11);
+  CHECK(greedy.received<BasicDeliver>() == DeliveryRoom::least + 4 * step + 1);
+
+  greedy.send(BasicGet{"q"});
+  CHECK(greedy.is_refused());
+  rig.pass(std::chrono::seconds{1});
+  rig.settle();
+  CHECK(late.received<BasicDeliver>() == DeliveryRoom::least + 4 * step);
 }
 
 // Limit: Changes waiting for the disk

@@ -47,8 +47,17 @@ Response check_hosts(Call& call, const HostList& hosts) {
 
 Response check_all_hosts(Call& call) { return check_hosts(call, call.broker.hosts.all()); }
 
+// Not for the probes that have a broker restarted, which would mend nothing.
+Response check_hosts_and_queues(Call& call) {
+  Response hosts = check_all_hosts(call);
+  if (hosts.status != 200) return hosts;
+  const std::size_t unreadable = call.broker.hosts.report().unreadable_queues;
+  if (unreadable == 0) return hosts;
+  return failed(fmt::format("{} queues are damaged or cannot be read; see the log", unreadable));
+}
+
 Response check_files(Call& /*call*/) {
-  const ProcessUsage usage = Monitor::process_usage();
+  const ProcessUsage usage = ProcessUsage::current();
   if (!usage.is_short_of_files()) return passed();
   return failed(fmt::format("{} of {} files are open", usage.open_files, usage.most_files));
 }
@@ -117,7 +126,7 @@ Routes health_routes() {
           {"GET", "healthchecks/node", any, check_all_hosts},
           {"GET", "health/checks/alarms", any, check_alarms},
           {"GET", "health/checks/local-alarms", any, check_alarms},
-          {"GET", "health/checks/virtual-hosts", any, check_all_hosts},
+          {"GET", "health/checks/virtual-hosts", any, check_hosts_and_queues},
           {"GET", "health/checks/is-in-service", open, check_all_hosts},
           {"GET", "health/checks/ready-to-serve-clients", open, check_readiness},
           {"GET", "health/checks/below-node-connection-limit", open, check_files},

@@ -80,7 +80,7 @@ Response overview(Call& call) {
 // What counts Erlang's processes is 0, and so are the sockets, as in RabbitMQ.
 Json node_view(const Broker& broker) {
   const Monitor& monitor = broker.monitor;
-  const ProcessUsage usage = Monitor::process_usage();
+  const ProcessUsage usage = ProcessUsage::current();
   const Monitor::Trends trends = monitor.trends(usage);
   Json object{{"name", node_name()},
               {"type", "disc"},
@@ -93,8 +93,8 @@ Json node_view(const Broker& broker) {
               {"processors", std::thread::hardware_concurrency()},
               {"run_queue", 0},
               {"mem_limit", broker.settings.memory_limit},
-              {"mem_alarm", false},
-              {"disk_free_limit", broker.settings.disk_free_limit},
+              {"mem_alarm", monitor.is_low_on_memory()},
+              {"disk_free_limit", monitor.disk_free_limit()},
               {"disk_free_alarm", monitor.is_low_on_disk()},
               {"fd_total", usage.most_files},
               {"sockets_total", 0},
@@ -114,7 +114,7 @@ void require_this_node(const Call& call) {
 Response node_memory(Call& call) {
   require_this_node(call);
   const routing::QueueLoad load = load_of(call.broker.hosts.all());
-  const std::uint64_t resident = Monitor::process_usage().resident_bytes;
+  const std::uint64_t resident = ProcessUsage::current().resident_bytes;
   const std::uint64_t queues = std::min<std::uint64_t>(load.memory, resident);
   const std::uint64_t bodies = std::min(load.resident.bytes, queues);
   return show(call,

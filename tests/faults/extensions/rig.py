@@ -7,7 +7,7 @@ from support.client import Names, close_quietly, open_connection, publish, wait_
 from support.raw import RawClient
 
 # About 4 MiB of messages stay in memory under this limit, and a deep backlog is three times that.
-LOW_MEMORY = ("--memory-limit", "16MiB")
+LOW_MEMORY = ("--memory-limit", "64MiB")
 BODY_SIZE = 4096
 DEEP = 3000
 

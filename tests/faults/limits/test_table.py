@@ -9,10 +9,6 @@ import re
 
 # Rows without a test, and why.
 UNTESTED = {
-    "Connections": "not yet written",
-    "Half-sent messages on a connection's other channels": "not yet written",
-    "Replies that a client has not read": "not yet written",
-    "The same, for direct replies": "not yet written",
     "Files that each RocksDB database keeps open": "it takes gigabytes to make that many",
 }
 

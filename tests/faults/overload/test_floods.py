@@ -1,0 +1,101 @@
+"""More than memory holds, from publishers that wait for nothing."""
+
+import threading
+
+import pytest
+from pika import spec
+
+from faults.overload.crowd import LARGEST_BODY, LIMIT, publish_frames, send_together
+from support import wire
+from support.backlog import MIB, numbered_body
+from support.waiting import wait_until
+
+PROPERTIES = {"transient": wire.NO_PROPERTIES, "persistent": wire.PERSISTENT}
+
+
+def declare(client, queue="jobs"):
+    client.call(spec.Queue.Declare(queue=queue, durable=True))
+    return client
+
+
+@pytest.mark.limit("Input that is ahead of the budgets")
+@pytest.mark.parametrize("persistence", PROPERTIES)
+@pytest.mark.parametrize("size, each", [(16, 4000), (4096, 100)], ids=["16 B", "4 KiB"])
+def test_hundreds_of_publishers_at_once(broker, open_raw, scale, serves_bystander, persistence,
+                                        size, each):
+    watcher = declare(open_raw(broker))
+    crowd = [open_raw(broker) for _ in range(scale(400))]
+    send_together(crowd, publish_frames("jobs", bytes(size), PROPERTIES[persistence]) * each)
+    serves_bystander()
+    wait_until(lambda: watcher.message_count("jobs") == len(crowd) * each, "all the messages")
+
+
+@pytest.mark.limit("Large bodies in memory")
+@pytest.mark.parametrize("persistence", PROPERTIES)
+def test_the_largest_bodies_take_turns_in_and_out(broker, open_raw, scale, persistence):
+    watcher = declare(open_raw(broker))
+    body = numbered_body(0, MIB // 2) * (2 * LARGEST_BODY // MIB)
+    crowd = [open_raw(broker) for _ in range(max(scale(8), 3))]
+    send_together(crowd, publish_frames("jobs", body, PROPERTIES[persistence]))
+    wait_until(lambda: watcher.message_count("jobs") == len(crowd), "all the messages")
+    for client in crowd:
+        assert client.get("jobs").body == body
+
+
+def test_one_read_that_fans_out_to_many_queues(broker, open_raw, scale, serves_bystander):
+    client, count = open_raw(broker), scale(4000)
+    for number in range(500):
+        client.send(spec.Queue.Declare(queue=f"copy-{number}", nowait=True))
+        client.send(spec.Queue.Bind(queue=f"copy-{number}", exchange="amq.fanout", nowait=True))
+    client.send_bytes(publish_frames("", b"", exchange="amq.fanout") * count)
+    serves_bystander()
+    assert client.message_count("copy-499") == count
+
+
+@pytest.mark.parametrize("greed", ["publishes", "gets", "declares"])
+def test_a_client_that_never_pauses_starves_nobody(broker, open_raw, serves_bystander, greed):
+    greedy, enough = declare(open_raw(broker)), threading.Event()
+    frames = {"publishes": publish_frames("jobs", bytes(100), wire.PERSISTENT),
+              "gets": wire.method_frame(1, spec.Basic.Get(queue="jobs")),
+              "declares": wire.method_frame(1, spec.Queue.Declare(queue="q", nowait=True))
+              + wire.method_frame(1, spec.Queue.Delete(queue="q", nowait=True))}[greed] * 2000
+    rounds = []
+
+    def send():
+        while not enough.is_set():
+            greedy.send_bytes(frames)
+            rounds.append(True)
+        greedy.send(spec.Connection.Close(200, "", 0, 0), 0)
+        greedy.socket.shutdown(1)
+
+    threads = [threading.Thread(target=send), threading.Thread(target=greedy.read_until_closed)]
+    for thread in threads:
+        thread.start()
+    try:
+        wait_until(lambda: len(rounds) > 3, "the greedy client to get going")
+        for _ in range(10):
+            serves_bystander()
+    finally:
+        enough.set()
+        for thread in threads:
+            thread.join()
+
+
+@pytest.mark.limit("Memory in use")
+def test_what_no_budget_counts_raises_the_memory_alarm(broker, open_raw, sanitized, dial):
+    if sanitized:
+        pytest.skip("memory is not measured under a sanitizer")
+    declarer, publisher = declare(open_raw(broker)), dial(broker.url)
+    publisher.open(capabilities={"connection.blocked": True})
+    while not broker.api("nodes")[0]["mem_alarm"]:
+        for _ in range(10):
+            declarer.call(spec.Queue.Declare(exclusive=True, arguments={"x": "x" * 50_000}))
+    assert broker.anonymous_memory() > LIMIT * 3 // 4
+
+    publisher.publish("jobs", b"held back")
+    assert publisher.expect(spec.Connection.Blocked, 0).reason == "low on memory"
+    assert declarer.message_count("jobs") == 0
+    assert broker.http("/api/health/checks/alarms").status == 503
+    declarer.close()
+    publisher.expect(spec.Connection.Unblocked, 0)
+    assert publisher.get("jobs").body == b"held back"
