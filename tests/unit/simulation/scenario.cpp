@@ -22,6 +22,7 @@ constexpr const char* stock = "stock";
 routing::Settings any_settings(Random& random) {
   return {.message_memory = random.one_of<std::size_t>({1, 4 * kib, 60 * kib, 64 * mib}),
           .write_memory = random.one_of<std::size_t>({2 * kib, 64 * kib, 16 * mib}),
+          .overrun_memory = random.one_of<std::size_t>({0, 2 * mib}),
           .consumer_timeout = usual_consumer_timeout};
 }
 
@@ -171,6 +172,15 @@ void Scenario::strike() {
     strike_in_atomic_step();
     return;
   }
+  if (phase == Phase::commit && random_.percent(6)) {
+    // So large a body takes several writes.
+    Channel& channel = new_channel();
+    send_and_rest(channel, amqp::QueueDeclare{.queue = stock, .durable = true});
+    plan_fault(phase);
+    clients_.put(channel, stock, 3 * mib + 1);
+    simulation_.come_to_rest();
+    return;
+  }
   plan_fault(phase);
   if (phase != Phase::commit) keep_store_busy(phase);
 }
@@ -213,17 +223,16 @@ void Scenario::plan_fault(Phase phase) {
 void Scenario::keep_store_busy(Phase phase) {
   Channel& channel = new_channel();
   send_and_rest(channel, amqp::QueueDeclare{.queue = stock, .durable = true});
-  const bool reclaims = phase == Phase::reclaim;
-  for (int count = reclaims ? 7 : 36; count > 0; --count) {
-    clients_.put(channel, stock, reclaims ? 5 * mib / 2 : amqp::large_body_size);
-    if (reclaims || random_.percent(25)) simulation_.come_to_rest();
+  for (int count = 0; count < 36; ++count) {
+    clients_.put(channel, stock, amqp::large_body_size);
+    if (random_.percent(25)) simulation_.come_to_rest();
   }
   // It is spared, and outlives the others in its file.
   if (random_.percent(50)) send_and_rest(channel, amqp::BasicGet{stock});
   send_and_rest(channel, amqp::QueuePurge{stock});
   for (int count = 0; count < 12; ++count) simulation_.step_store();
   // The second finds the store idle.
-  for (int count = 0; reclaims && count < 2; ++count) simulation_.reclaim_space();
+  for (int count = 0; phase == Phase::reclaim && count < 2; ++count) simulation_.reclaim_space();
   simulation_.disconnect(channel.connection);
 }
 

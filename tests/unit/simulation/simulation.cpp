@@ -9,7 +9,7 @@ Simulation::Simulation(Random& random, const routing::Settings& settings, std::s
     : machine(random.number(), totals.faults),
       random_(random),
       totals_(totals),
-      write_memory_(settings.write_memory),
+      budgets_{settings.message_memory, settings.write_memory},
       rig_(settings, [&](storage::Settings& store) {
         machine.install(store);
         store.memory = store_memory;
@@ -117,7 +117,8 @@ void Simulation::disconnect(routing::ConnectionId connection) {
 }
 
 void Simulation::publish(Channel& channel, const Letter& letter, bool mandatory) {
-  const bool may_be_put_off = rig_.stirred_host().memory_used().writes > write_memory_;
+  const routing::VirtualHost::Memory used = rig_.stirred_host().memory_used();
+  const bool may_be_put_off = used.messages > budgets_.messages || used.writes > budgets_.writes;
   step(
       [&] {
         model.command(channel, letter, mandatory);

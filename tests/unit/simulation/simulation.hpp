@@ -68,7 +68,7 @@ class Simulation {
 
   Random& random_;
   Totals& totals_;
-  std::size_t write_memory_;
+  routing::VirtualHost::Memory budgets_;
   Rig rig_;
   amqp::ChannelNumber last_channel_ = 0;
   // Channels that the host has closed, and that have yet to say so too.
