@@ -69,7 +69,9 @@ def test_churn_leaves_memory_disk_and_files_flat(broker, open_raw, sanitized):
     Api(broker.http_url).wait_for("overview", {"object_totals": objects})
 
 
-def test_a_client_that_hoards_is_noticed_by_every_gauge(broker, open_raw, sanitized):
+def test_a_client_that_hoards_is_noticed_by_every_gauge(start_broker, open_raw, sanitized):
+    # With room to spare, or the broker would block the client.
+    broker = start_broker("--memory-limit", "256MiB")
     gauges = Gauges(broker, not sanitized)
     open_raw(broker).call(spec.Queue.Declare(queue="hoard", durable=True))
     for _ in range(24):
