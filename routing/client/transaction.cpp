@@ -1,14 +1,29 @@
 #include "routing/client/transaction.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "routing/client/publishing.hpp"
 
 namespace routing {
+namespace {
+
+// The commit's one write holds a copy for each queue that stores it, but a large body only once.
+std::size_t size_of_further_copies(const Publish& publish, const Route& route) {
+  const auto copies = static_cast<std::size_t>(std::ranges::count_if(
+      route.queues, [&](const Queue* queue) { return queue->stores(publish.traits); }));
+  if (copies <= 1) return 0;
+  const amqp::Message& message = *publish.message;
+  const std::size_t shared = message.large_body() == nullptr ? 0 : message.body().size();
+  return (copies - 1) * (message.footprint() - shared);
+}
+
+}  // namespace
 
 amqp::MaybeError Transaction::add(Publish&& publish, const Route& route) {
   // Twice, for a vector's spare capacity and for the copy of the slots that a write takes.
   const std::size_t bytes = claim_.bytes() + publish.message->footprint() +
+                            size_of_further_copies(publish, route) +
                             2 * (sizeof(Routed) + route.queues.size() * sizeof(Slot));
   if (!claim_.try_set_fairly(bytes)) {
     const Allowance& all = link_.context().allowances().transactions;

@@ -102,6 +102,21 @@ def test_a_burst_that_fans_out_is_written_in_bounded_batches(broker, open_raw):
 
 
 @pytest.mark.usefixtures("small_batches_only")
+def test_a_transaction_is_refused_if_fanning_out_makes_its_one_write_too_large(broker, open_raw):
+    client = open_raw(broker)
+    declare_many(client, 200, bind_to_fanout)
+    client.call(spec.Tx.Select())
+    # A large body is stored only once.
+    client.publish("", bytes(100_000), wire.PERSISTENT, exchange="amq.fanout")
+    client.call(spec.Tx.Commit())
+    for _ in range(8):
+        client.publish("", bytes(16_000), wire.PERSISTENT, exchange="amq.fanout")
+    client.send(spec.Tx.Commit())
+    client.expect_channel_close(406, "transaction is too large...")
+    assert open_raw(broker).message_count("queue-0") == 1
+
+
+@pytest.mark.usefixtures("small_batches_only")
 def test_a_burst_of_dead_letters_is_written_in_bounded_batches(broker, open_raw):
     client, backlog = open_raw(broker), Backlog("source", 48 * 64, 16 * 1024)
     client.call(spec.Queue.Declare(queue="target", durable=True))
