@@ -25,18 +25,32 @@ Fragment fragment_at(std::string_view rest_of_block) {
   const std::uint64_t crc = read_little_endian(in, 4);
   const std::size_t size = read_little_endian(in, 2);
   Fragment fragment{static_cast<Fragment::Place>(in.u8()), in.bytes(size)};
-  fragment.is_sound =
-      !in.failed() && crc == stored_crc(rest_of_block.substr(header_size - 1, size + 1));
+  fragment.is_sound = !in.failed() && fragment.place >= Fragment::Place::whole &&
+                      fragment.place <= Fragment::Place::last &&
+                      crc == stored_crc(rest_of_block.substr(header_size - 1, size + 1));
   return fragment;
 }
 
-// A flawed fragment's size is believed if a sound one follows. Searching for the next instead
-// could find one inside a message's body. Requires: there is room for a header.
+// Whether sound fragments lead from here to the end of the block, or to its padding. One that only
+// stands in a message's body does not.
+bool starts_sound_rest(std::string_view rest) {
+  do {
+    const Fragment fragment = fragment_at(rest);
+    if (!fragment.is_sound) return false;
+    rest.remove_prefix(header_size + fragment.payload.size());
+  } while (rest.find_first_not_of('\0') != std::string_view::npos);
+  return true;
+}
+
+// All that comes before the next sound one is taken for one flawed fragment.
+// Requires: there is room for a header.
 Fragment next_fragment(std::string_view rest_of_block) {
   Fragment fragment = fragment_at(rest_of_block);
   if (fragment.is_sound) return fragment;
-  const std::string_view after = rest_of_block.substr(header_size + fragment.payload.size());
-  if (!fragment_at(after).is_sound) fragment.payload = rest_of_block.substr(header_size);
+  const std::string_view rest = rest_of_block.substr(header_size);
+  std::size_t size = 0;
+  while (size < rest.size() && !starts_sound_rest(rest.substr(size))) ++size;
+  fragment.payload = rest.substr(0, size);
   return fragment;
 }
 

@@ -1,4 +1,5 @@
 #include <fstream>
+#include <sstream>
 
 #include "server/catalog/record_survey.hpp"
 #include "storage/check/directory.hpp"
@@ -24,6 +25,14 @@ constexpr WallTime deadline{Duration{7}};
 const std::vector<std::string> none;
 
 fs::path root_of(const Disk& disk) { return disk.store_path().parent_path(); }
+
+fs::path log_in(const fs::path& store) {
+  const fs::directory_iterator files{store};
+  return std::find_if(begin(files), end(files),
+                      [](const auto& file) { return file.path().extension() == ".log"; })
+      ->path()
+      .filename();
+}
 
 Report survey_of(const fs::path& root, const Keep& keep = [](auto, const auto&) {}) {
   Report report;
@@ -176,6 +185,47 @@ TEST_CASE("a manifest's torn last write needs no repair, unless it was synced", 
     CHECK(survey_of(root_of(disk)).findings != none);
     CHECK_THROWS_AS(disk.engine(), storage::DamageError);
   }
+}
+
+TEST_CASE("the older of two logs is missed", "[check]") {
+  Disk disk;
+  stock(disk);
+  const fs::path unflushed = root_of(disk) / "unflushed";
+  fs::copy(disk.store_path(), unflushed);
+  disk.commit({PutQueue{{QueueId{2}, "later", true}}});
+  disk.close();
+  // As if the broker had stopped before the first log was flushed.
+  const fs::path older = unflushed / log_in(unflushed);
+  fs::copy(disk.store_path() / log_in(disk.store_path()), unflushed);
+  const bool is_there = GENERATE(true, false);
+  if (!is_there) fs::remove(older);
+  fs::remove_all(disk.store_path());
+  fs::rename(unflushed, disk.store_path());
+
+  const Report report = survey_of(root_of(disk));
+  CHECK(report.queues == (is_there ? 2 : 1));
+  CHECK(findings_in(report).ends_with("lacks the commits 1 to 1\n") == !is_there);
+}
+
+TEST_CASE("a flaw in the log spares the writes after it, and no body is taken for one", "[check]") {
+  const auto content_of_log = [](const Disk& disk) {
+    std::ostringstream content;
+    content << std::ifstream{disk.store_path() / log_in(disk.store_path())}.rdbuf();
+    return content.str();
+  };
+  Disk other;
+  other.commit({PutQueue{{QueueId{9}, "foreign", true}}});
+  const Slot carrier{amqp::Message::make({}, content_of_log(other).substr(0, 1000))};
+
+  Disk disk;
+  disk.commit({PutChunk{Space::durable, expiring, {carrier}}});
+  disk.commit({PutQueue{{queue, "later", true}}});
+  disk.close();
+  std::fstream{disk.store_path() / log_in(disk.store_path())} << std::string(20, '\0');
+
+  const Report report = survey_of(root_of(disk));
+  CHECK(findings_in(report).ends_with("in the write at byte 0\n"));
+  CHECK(report.queues == 1);
 }
 
 TEST_CASE("the check reads from the files just what RocksDB reads", "[check]") {
