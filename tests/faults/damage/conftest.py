@@ -22,7 +22,7 @@ def stock(leveret_binary, tmp_path_factory):
 def stocked(stock, leveret_binary, tmp_path):
     """A stopped broker with a copy of the stock. Damage does not depend on the thread count."""
     broker = Broker(leveret_binary, tmp_path, threads=1)
-    shutil.copytree(stock.data_dir, broker.data_dir)
+    shutil.copytree(stock.data_dir, broker.data_dir, ignore=shutil.ignore_patterns("ballast"))
     yield broker
     broker.finish()
     shutil.rmtree(broker.data_dir)

@@ -43,9 +43,9 @@ def check(broker, *flags, **options):
 
 
 def files_in(directory):
-    """Every entry's content, or None for a directory."""
+    """Every entry's content, or None for a directory. The ballast has none that matters."""
     return {entry.relative_to(directory): entry.read_bytes() if entry.is_file() else None
-            for entry in directory.rglob("*")}
+            for entry in directory.rglob("*") if entry.name != "ballast"}
 
 
 def used_size(file):
