@@ -78,8 +78,9 @@ bool Directory::has_unfinished_repair() const {
 
 fs::path Directory::build_new_store(const std::function<void(const Keep&)>& fill) const {
   abandon_repair();
-  // The broker would delete it too, and the new store needs the room.
+  // The broker makes both anew, and the new store needs the room.
   fs::remove_all(path() / "spill");
+  fs::remove(path() / "ballast");
   fs::path target = path() / being_built / new_parts;
   StoreWriter writer{target};
   fill([&](HostId host, routing::Change change) { writer.add(host, std::move(change)); });

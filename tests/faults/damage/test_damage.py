@@ -78,7 +78,7 @@ def expect_no_silence(broker, stock, file, is_sound):
         if seen == stock.waiting:
             return
     assert not is_sound, broker.log
-    complaints = [line for line in broker.log.splitlines() if " error: " in line]
+    complaints = [line for line in broker.log.splitlines() if re.search(" error: |held up", line)]
     names = f"{file.name}|{file.parent}|[Cc]orrupt|damaged"
     assert any(re.search(names, line) for line in complaints), broker.log
 
