@@ -34,6 +34,10 @@ void Topology::restore(Recovered&& recovered) {
     insert_exchange(stored(Exchange::make(std::move(exchange), subject)));
   }
   for (QueueDefinition& queue : recovered.queues) {
+    if (queue.id > last_queue_id_ || find_queue(queue.name) != nullptr) {
+      throw std::runtime_error(fmt::format(
+          "the stored queue '{}' has another's name, or an id that was not given out", queue.name));
+    }
     auto options =
         stored(QueueOptions::parse(queue.arguments.view(), context_.describe("queue", queue.name)));
     auto ticket = queue.creator.empty()

@@ -20,6 +20,7 @@ add_library(server STATIC
   catalog/lookups.cpp
   catalog/record_survey.cpp
   catalog/records.cpp
+  catalog/stored_record.cpp
   catalog/topology_json.cpp
   cli/check.cpp
   cli/files.cpp

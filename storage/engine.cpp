@@ -51,19 +51,13 @@ Engine::~Engine() = default;
 routing::Recovered Engine::recover(HostId host) const {
   routing::Recovered recovered;
   const Database::View view{durable_->database};
-  const auto load = [&](Tag tag, auto& into, auto decode) {
+  for (const Tag tag : {Tag::exchange, Tag::queue, Tag::binding, Tag::lane, Tag::last_queue_id}) {
     const Key prefix{tag, host};
     view.scan(prefix, past(prefix), [&](std::string_view key, std::string_view value) {
-      into.push_back(decode(tag == Tag::binding ? key : value));
+      recover_entry(key, value, recovered);
       return true;
     });
-  };
-  load(Tag::exchange, recovered.exchanges, decode_exchange);
-  load(Tag::queue, recovered.queues, decode_queue);
-  load(Tag::binding, recovered.bindings, parse_binding_key);
-  load(Tag::lane, recovered.lanes, decode_lane);
-  recovered.last_queue_id =
-      routing::QueueId{read_number(durable_->database, Key{Tag::last_queue_id, host})};
+  }
   return recovered;
 }
 

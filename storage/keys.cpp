@@ -14,6 +14,12 @@ amqp::Reader after_host(std::string_view key) {
 
 }  // namespace
 
+amqp::FieldTable read_table(amqp::Reader& in) {
+  const std::string_view encoded = in.long_string();
+  if (amqp::validate_table(encoded)) in.fail();
+  return amqp::FieldTable{amqp::TableView{encoded}};
+}
+
 void require_complete(const amqp::Reader& in, std::string_view what) {
   if (!in.complete()) throw DamageError(fmt::format("a stored {} is damaged", what));
 }
@@ -55,7 +61,7 @@ std::string binding_key(HostId host, const routing::BindingDefinition& binding) 
 ParsedChunkKey parse_chunk_key(std::string_view key) {
   amqp::Reader in = after_host(key);
   const ParsedChunkKey parsed{{QueueId{in.u64()}, in.u8(), in.u64()}, !in.at_end()};
-  if (parsed.is_state) in.u8();
+  if (parsed.is_state && in.u8() != 1) in.fail();
   require_complete(in, "chunk key");
   return parsed;
 }
@@ -81,10 +87,10 @@ ParsedDiscard parse_discard_key(std::string_view key) {
 
 routing::BindingDefinition parse_binding_key(std::string_view key) {
   amqp::Reader in = after_host(key);
-  routing::BindingDefinition binding{std::string{in.short_string()},
-                                     static_cast<routing::DestinationKind>(in.u8()),
-                                     std::string{in.short_string()}, std::string{in.short_string()},
-                                     amqp::FieldTable{amqp::TableView{in.long_string()}}};
+  routing::BindingDefinition binding{
+      std::string{in.short_string()}, static_cast<routing::DestinationKind>(in.u8()),
+      std::string{in.short_string()}, std::string{in.short_string()}, read_table(in)};
+  if (binding.kind > routing::DestinationKind::exchange) in.fail();
   require_complete(in, "binding");
   return binding;
 }

@@ -90,6 +90,8 @@ routing::DeadlineCursor parse_deadline_key(std::string_view key);
 ParsedDiscard parse_discard_key(std::string_view key);
 routing::BindingDefinition parse_binding_key(std::string_view key);
 
+// Fails the reader if the table is malformed.
+amqp::FieldTable read_table(amqp::Reader& in);
 // Throws DamageError unless `in` has read exactly all of a sound `what`.
 void require_complete(const amqp::Reader& in, std::string_view what);
 

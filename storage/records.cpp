@@ -1,5 +1,7 @@
 #include "storage/records.hpp"
 
+#include "amqp/properties.hpp"
+#include "routing/exchange/exchange.hpp"
 #include "storage/keys.hpp"
 
 namespace storage {
@@ -22,10 +24,39 @@ constexpr std::size_t bits_per_word = 64;
 void write_time(amqp::Writer& out, WallTime time) {
   out.u64(static_cast<std::uint64_t>(time.time_since_epoch().count()));
 }
-WallTime read_time(amqp::Reader& in) { return WallTime{routing::Duration{in.u64()}}; }
 
-amqp::FieldTable read_table(amqp::Reader& in) {
-  return amqp::FieldTable{amqp::TableView{in.long_string()}};
+// No time, count or sequence number comes near this, and sums of smaller ones cannot overflow.
+std::uint64_t read_quantity(amqp::Reader& in) {
+  const std::uint64_t number = in.u64();
+  if (number >= 1ULL << 62U) in.fail();
+  return number;
+}
+
+WallTime read_time(amqp::Reader& in) { return WallTime{routing::Duration{read_quantity(in)}}; }
+
+bool read_flag(amqp::Reader& in) {
+  const std::uint8_t byte = in.u8();
+  if (byte > 1) in.fail();
+  return byte != 0;
+}
+
+amqp::Envelope read_envelope(amqp::Reader& in) {
+  const amqp::Envelope envelope{in.short_string(), in.short_string(), in.long_string(),
+                                in.long_string()};
+  // Consumers are sent the properties as they are.
+  if (amqp::Properties{}.decode(envelope.properties) || amqp::validate_table(envelope.notes)) {
+    in.fail();
+  }
+  return envelope;
+}
+
+bool is_consistent(const routing::LaneSummary& lane) {
+  routing::Sequence end = 0;
+  for (const auto [from, to] : lane.holes) {
+    if (from < end || to < from) return false;
+    end = to;
+  }
+  return end <= lane.next && lane.head <= lane.next && lane.messages.count <= lane.next - lane.head;
 }
 
 std::uint8_t flags_of(const Slot& slot, const Slot* previous) {
@@ -68,9 +99,10 @@ routing::ExchangeDefinition decode_exchange(std::string_view value) {
   routing::ExchangeDefinition exchange{std::string{in.short_string()},
                                        std::string{in.short_string()},
                                        true,
-                                       in.u8() != 0,
-                                       in.u8() != 0,
+                                       read_flag(in),
+                                       read_flag(in),
                                        read_table(in)};
+  if (routing::is_built_in_exchange(exchange.name)) in.fail();
   require_complete(in, "exchange");
   return exchange;
 }
@@ -88,7 +120,7 @@ routing::QueueDefinition decode_queue(std::string_view value) {
   routing::QueueDefinition queue{routing::QueueId{in.u64()},
                                  std::string{in.short_string()},
                                  true,
-                                 in.u8() != 0,
+                                 read_flag(in),
                                  read_table(in),
                                  std::string{in.short_string()}};
   require_complete(in, "queue");
@@ -105,10 +137,17 @@ void encode(amqp::Writer& out, const routing::LaneSummary& lane) {
 
 routing::LaneSummary decode_lane(std::string_view value) {
   amqp::Reader in{value};
-  routing::LaneSummary lane{
-      routing::QueueId{in.u64()}, in.u8(),      in.u64(),      in.u64(), in.u64(),
-      {in.u64(), in.u64()},       in.u8() != 0, read_time(in), {}};
+  routing::LaneSummary lane{routing::QueueId{in.u64()},
+                            in.u8(),
+                            in.u64(),
+                            read_quantity(in),
+                            in.u64(),
+                            {in.u64(), in.u64()},
+                            read_flag(in),
+                            read_time(in),
+                            {}};
   while (!in.at_end()) lane.holes.push_back({in.u64(), in.u64()});
+  if (!is_consistent(lane)) in.fail();
   require_complete(in, "queue summary");
   return lane;
 }
@@ -118,6 +157,27 @@ std::uint64_t decode_number(std::string_view value) {
   const std::uint64_t number = in.u64();
   require_complete(in, "counter");
   return number;
+}
+
+void recover_entry(std::string_view key, std::string_view value, routing::Recovered& into) {
+  amqp::Reader in{key};
+  const auto tag = static_cast<Tag>(in.u8());
+  const HostId host{in.u32()};
+  const auto require_key = [&](std::string_view expected) {
+    if (key != expected) throw DamageError("a stored definition or summary is under another's key");
+  };
+  if (tag == Tag::exchange) {
+    require_key(exchange_key(host, into.exchanges.emplace_back(decode_exchange(value)).name));
+  } else if (tag == Tag::queue) {
+    require_key(Key{tag, host, into.queues.emplace_back(decode_queue(value)).id});
+  } else if (tag == Tag::lane) {
+    const routing::LaneSummary& lane = into.lanes.emplace_back(decode_lane(value));
+    require_key(Key{tag, host, lane.queue}.add(lane.lane));
+  } else if (tag == Tag::binding) {
+    into.bindings.push_back(parse_binding_key(key));
+  } else if (tag == Tag::last_queue_id) {
+    into.last_queue_id = routing::QueueId{decode_number(value)};
+  }
 }
 
 void encode(amqp::Writer& out, std::span<const Slot> chunk) {
@@ -148,23 +208,24 @@ void encode(amqp::Writer& out, std::span<const Slot> chunk) {
 std::vector<Slot> decode_chunk(std::string_view value, const BodyLoader& load_body) {
   amqp::Reader in{value};
   const std::size_t count = in.u16();
-  if (count > routing::max_chunk_messages) in.fail();
+  if (count == 0 || count > routing::max_chunk_messages) in.fail();
   std::vector<Slot> chunk(in.failed() ? 0 : count);
 
   WallTime enqueued_at;
   amqp::Envelope envelope;
+  std::uint8_t needed = has_message | has_time | has_envelope;  // The first inherits nothing.
   for (Slot& slot : chunk) {
     const std::uint8_t flags = in.u8();
-    if ((flags & has_message) == 0) {
+    if (flags == 0) {
       slot.state = SlotState::settled;
       continue;
     }
+    if ((flags & needed) != needed || flags >= 2 * has_body_id) in.fail();
+    needed = has_message;
     if ((flags & has_time) != 0) enqueued_at = read_time(in);
     slot.enqueued_at = enqueued_at;
     if ((flags & has_expiry) != 0) slot.expires_at = read_time(in);
-    if ((flags & has_envelope) != 0) {
-      envelope = {in.short_string(), in.short_string(), in.long_string(), in.long_string()};
-    }
+    if ((flags & has_envelope) != 0) envelope = read_envelope(in);
     slot.message = read_message(in, envelope, (flags & has_body_id) != 0, load_body);
     slot.body_size = static_cast<std::uint32_t>(slot.message->body().size());
   }

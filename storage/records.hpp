@@ -24,6 +24,8 @@ routing::ExchangeDefinition decode_exchange(std::string_view value);
 routing::QueueDefinition decode_queue(std::string_view value);
 routing::LaneSummary decode_lane(std::string_view value);
 std::uint64_t decode_number(std::string_view value);
+// Adds one of a host's entries, if it is of a kind that a start loads.
+void recover_entry(std::string_view key, std::string_view value, routing::Recovered& into);
 
 // Copies the large body with that id, which must fill the span exactly.
 using BodyLoader = std::function<void(BodyId, std::span<char>)>;

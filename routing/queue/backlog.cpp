@@ -79,15 +79,20 @@ WallTime Backlog::next_deadline() {
                   reading_ ? never : group_.deadlines.first_on_disk());
 }
 
-void Backlog::accept(Page&& page) {
+bool Backlog::accept(Page&& page) {
   if (const auto* asked = std::get_if<ReadRange>(&page.read.what)) {
-    lanes_.at(asked->lane).accept_range({asked->range.from, page.reached}, std::move(page.chunks));
+    Lane& lane = lanes_.at(asked->lane);
+    if (!lane.accept_range({asked->range.from, page.reached}, std::move(page.chunks))) return false;
   } else {
-    for (LoadedChunk& chunk : page.chunks) lanes_.at(chunk.key.lane).accept(std::move(chunk));
+    for (LoadedChunk& chunk : page.chunks) {
+      const auto lane = lanes_.find(chunk.key.lane);
+      if (lane == lanes_.end() || !lane->second.accept(std::move(chunk))) return false;
+    }
     group_.deadlines.end_read(page.next_due);
   }
   for (auto& [priority, lane] : lanes_) lane.end_read();
   reading_ = false;
+  return true;
 }
 
 void Backlog::read_from(Lane& lane, Sequence from) {

@@ -52,7 +52,8 @@ class Backlog {
   WallTime next_deadline();
   bool may_have_doomed() const { return group_.deadlines.may_have_doomed(); }
 
-  void accept(Page&& page);
+  // False if the page contradicts the summaries. The read then still awaits its answer.
+  bool accept(Page&& page);
 
  private:
   void read_from(Lane& lane, Sequence from);

@@ -77,8 +77,9 @@ class Lane {
   SequenceRange range_from(Sequence from) const;
   // Starts to note what would make a page stale. Returns the batch that the read must see.
   CommitId begin_read();
-  void accept(LoadedChunk&& loaded);
-  void accept_range(SequenceRange covered, std::vector<LoadedChunk>&& chunks);
+  // These two return false, and leave the read under way, if a chunk contradicts the summary.
+  bool accept(LoadedChunk&& loaded);
+  bool accept_range(SequenceRange covered, std::vector<LoadedChunk>&& chunks);
   void end_read() { read_.reset(); }
 
  private:
@@ -112,6 +113,7 @@ class Lane {
   void recount();
   void add_hole(SequenceRange hole);
   bool is_in_hole(Sequence first) const;
+  bool has_counted(const LoadedChunk& loaded) const;
   void adopt(LoadedChunk&& loaded);
   void set_loaded_until(Sequence sequence);
   void give_up_on_absent();

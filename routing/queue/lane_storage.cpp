@@ -175,7 +175,7 @@ CommitId Lane::begin_read() {
   return readable_after_;
 }
 
-void Lane::accept(LoadedChunk&& loaded) {
+bool Lane::accept(LoadedChunk&& loaded) {
   const Sequence first = loaded.key.first;
   if (const auto found = chunks_.find(first); found != chunks_.end()) {
     Chunk& chunk = found->second;
@@ -188,12 +188,14 @@ void Lane::accept(LoadedChunk&& loaded) {
     }
   } else if (read_ && first >= std::max(loaded_until_, read_->loaded_until) &&
              !read_->released.contains(first) && !is_in_hole(first)) {
+    if (!has_counted(loaded)) return false;
     adopt(std::move(loaded));
     set_loaded_until(loaded_until_);
   }
+  return true;
 }
 
-void Lane::accept_range(SequenceRange covered, std::vector<LoadedChunk>&& chunks) {
+bool Lane::accept_range(SequenceRange covered, std::vector<LoadedChunk>&& chunks) {
   CHECK_INVARIANT(read_.has_value());
   // The page cannot vouch for a chunk that left memory while it was being read, nor for what
   // follows.
@@ -201,15 +203,26 @@ void Lane::accept_range(SequenceRange covered, std::vector<LoadedChunk>&& chunks
       released != read_->released.end()) {
     covered.to = std::min(covered.to, *released);
   }
-  for (LoadedChunk& loaded : chunks) accept(std::move(loaded));
+  for (LoadedChunk& loaded : chunks) {
+    if (!accept(std::move(loaded))) return false;
+  }
 
-  if (loaded_until_ < covered.from || loaded_until_ >= covered.to) return;
+  if (loaded_until_ < covered.from || loaded_until_ >= covered.to) return true;
   read_ahead_from_ = loaded_until_;
   set_loaded_until(covered.to);
   if (auto after = chunks_.lower_bound(covered.to); after != chunks_.begin()) {
     absent_since_ = std::max(absent_since_, (--after)->second.slots.back().enqueued_at);
   }
   if (absent_ > 0 && loaded_until_ >= next_) give_up_on_absent();
+  return true;
+}
+
+// False if the store contradicts itself.
+bool Lane::has_counted(const LoadedChunk& loaded) const {
+  const std::uint64_t unsettled =
+      loaded.slots.size() - std::ranges::count(loaded.slots, SlotState::settled, &Slot::state);
+  return unsettled > 0 && unsettled <= absent_ && loaded.key.first < next_ &&
+         loaded.slots.size() <= next_ - loaded.key.first;
 }
 
 void Lane::adopt(LoadedChunk&& loaded) {
@@ -227,7 +240,6 @@ void Lane::adopt(LoadedChunk&& loaded) {
     chunk.has_large_body = slot.message->large_body() != nullptr;
     charge(chunk, slot);
   }
-  CHECK_INVARIANT(chunk.ready > 0 && chunk.ready <= absent_);
   absent_ -= chunk.ready;
   with_ready_.insert(chunk);
   chunk.indexed_deadline = earliest_deadline(chunk.slots);

@@ -96,14 +96,18 @@ void Queue::recover(const LaneSummary& summary) {
 }
 
 void Queue::accept(Page&& page) {
-  if (!page.failure.empty()) {
-    if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(context_, page.read);
-    failed_read_->note_failure(describe(), page.failure);
+  const Read read = page.read;
+  std::string failure = std::move(page.failure);
+  if (failure.empty() && !backlog_.accept(std::move(page))) {
+    failure = "its summary disagrees with its messages";
+  }
+  if (!failure.empty()) {
+    if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(context_, read);
+    failed_read_->note_failure(describe(), failure);
     context_.client_work.take_all_from(waiters_);
     return;
   }
   failed_read_.reset();
-  backlog_.accept(std::move(page));
   // At once, since what has just been read could be evicted when the turn ends.
   ++context_.fuel;
   work();

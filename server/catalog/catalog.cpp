@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "server/catalog/stored_record.hpp"
+
 namespace server {
 
 std::vector<routing::Change> to_changes(const Edits& edits) {
@@ -21,12 +23,15 @@ Catalog::Catalog(const std::vector<routing::SetRecord>& stored) {
     amqp::Reader in{record.key};
     RecordKey key{static_cast<Kind>(in.u8()), std::string{in.short_string()},
                   std::string{in.short_string()}, std::string{in.short_string()}};
-    Json value = Json::parse(record.value.value_or(""), nullptr, /*allow_exceptions=*/false);
-    if (!in.complete() || !value.is_object()) {
-      throw std::runtime_error("a stored user, virtual host, permission or policy is damaged");
+    try {
+      if (!in.complete()) throw Invalid("its key is malformed");
+      Json value = parse_json(record.value.value_or(""));
+      check_stored_record(key, value);
+      records_[key.kind].emplace(key, std::move(value));
+    } catch (const Invalid& mistake) {
+      throw std::runtime_error(fmt::format(
+          "a stored user, virtual host, permission or policy is damaged: {}", mistake.what()));
     }
-    auto& of_kind = records_[key.kind];
-    of_kind.emplace(std::move(key), std::move(value));
   }
 }
 

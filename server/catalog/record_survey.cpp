@@ -3,6 +3,7 @@
 #include "server/catalog/blueprint.hpp"
 #include "server/catalog/lookups.hpp"
 #include "server/catalog/records.hpp"
+#include "server/catalog/stored_record.hpp"
 
 namespace server {
 namespace {
@@ -70,19 +71,13 @@ void RecordSurvey::check(const RecordKey& key, const Json& record) {
     }
   };
   if (!record.is_object()) throw Invalid("its record cannot be read");
+  check_stored_record(key, record);
   Fields in{record, "its record"};
   switch (key.kind) {
-    case Kind::vhost: in.required_text("default_queue_type"); return claim_host_id();
+    case Kind::vhost: return claim_host_id();
     case Kind::user:
-      in.required_text("password_hash");
-      in.required_text("hashing_algorithm");
-      record.at("tags").get<std::vector<std::string>>();
-      checked_limits(Kind::user, record.at("limits"));
-      return;
-    case Kind::global_parameter: global_parameter_record(key.name, in); return;
-    case Kind::vhost_limits:
-      checked_limits(Kind::vhost, record.at("value"));
-      return require(vhost_key(key.vhost));
+    case Kind::global_parameter: return;
+    case Kind::vhost_limits: return require(vhost_key(key.vhost));
     case Kind::policy:
     case Kind::operator_policy: compile_policy(record); return require(vhost_key(key.vhost));
     case Kind::permission:
@@ -96,10 +91,7 @@ void RecordSurvey::check(const RecordKey& key, const Json& record) {
         Blueprint unused;
         return read_definitions(Json::parse(in.required_text("file")), catalog_, {}, unused);
       }
-      record.at("id").get<std::uint32_t>();
-      return;
   }
-  throw Invalid("its kind is unknown");
 }
 
 void RecordSurvey::keep(const RecordKey& key, const Json& record) {

@@ -111,6 +111,8 @@ std::vector<PolicyTarget> targets_of(std::string_view apply_to) {
       apply_to);
 }
 
+}  // namespace
+
 Json checked_definition(const Json& given, std::vector<std::string>* left_out) {
   if (given.empty()) throw Invalid("no policy provided");
   const std::vector<std::string_view> known = routing::policy_keys();
@@ -139,8 +141,6 @@ Json checked_definition(const Json& given, std::vector<std::string>* left_out) {
   }
   return definition;
 }
-
-}  // namespace
 
 Json vhost_record(const std::string& name, Fields& in, const std::optional<Json>& previous,
                   bool* wants_streams) {

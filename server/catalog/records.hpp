@@ -22,6 +22,8 @@ Json topic_permission_record(const RecordKey& key, Fields& in);
 // Of either kind. Settings of RabbitMQ's that we cannot act on are refused; or, with `left_out`,
 // moved there, which may leave the definition empty.
 Json policy_record(const RecordKey& key, Fields& in, std::vector<std::string>* left_out = nullptr);
+// A policy's settings, with `left_out` as above.
+Json checked_definition(const Json& given, std::vector<std::string>* left_out);
 Json global_parameter_record(const std::string& name, Fields& in);
 
 // Of a user, or of a virtual host. A negative limit means none.

@@ -9,6 +9,7 @@ add_executable(unit_tests
   client_model.cpp
   codec_test.cpp
   disk.cpp
+  fuzz_findings_test.cpp
   guards_test.cpp
   queue_test.cpp
   reporting_test.cpp

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "server/catalog/record_survey.hpp"
+#include "server/catalog/records.hpp"
 #include "storage/check/directory.hpp"
 #include "storage/database.hpp"
 #include "tests/unit/disk.hpp"
@@ -48,7 +49,7 @@ std::string findings_in(const Report& report) {
 }
 
 Slot message_of(std::size_t size, WallTime expires_at = never) {
-  return {amqp::Message::make({}, std::string(size, 'x')),
+  return {amqp::Message::make(bare_envelope, std::string(size, 'x')),
           {},
           expires_at,
           static_cast<std::uint32_t>(size)};
@@ -270,12 +271,10 @@ TEST_CASE("records that the broker could not start with are dropped, with their 
   using server::Json;
   using server::Kind;
   server::Edits records{
-      {server::vhost_key("/"), Json{{"id", 1}, {"default_queue_type", "classic"}}},
-      {server::user_key("ann"), Json{{"password_hash", ""},
-                                     {"hashing_algorithm", ""},
-                                     {"tags", Json::array()},
-                                     {"limits", Json::object()}}},
-      {{Kind::permission, "/", "ann"}, Json{{"configure", ""}, {"write", ""}, {"read", ".*"}}},
+      {server::vhost_key("/"), Json::parse(R"({"id": 1, "name": "/", "description": "",
+         "tags": [], "default_queue_type": "classic"})")},
+      {server::user_key("ann"), server::user_record("ann", {}, {}, Json::object())},
+      {{Kind::permission, "/", "ann"}, server::full_permission_record({{}, "/", "ann"})},
       {{Kind::internal, "old", "deletion"}, Json{{"id", 2}}},
       {{Kind::internal, "", "import"}, Json{{"file", R"({"queues":[{"vhost":"/","name":"q"}]})"}}},
       {{Kind::internal, "", "last-host-id"}, Json{{"id", 2}}}};

@@ -13,6 +13,8 @@
 namespace tests {
 
 inline constexpr storage::HostId host_id{1};
+// The least that a stored message has: the flags of its properties.
+inline constexpr amqp::Envelope bare_envelope{.properties{"\0\0", 2}};
 
 // A data directory that goes when the test ends, and the engine on it. Syncs are noted rather than
 // done, which keeps tests quick and lets them see what a power cut would lose.

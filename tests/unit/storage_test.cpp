@@ -10,6 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace routing;
+using namespace std::string_view_literals;
 using storage::StorageError;
 using storage::Tag;
 
@@ -54,8 +55,11 @@ Slot slot_of(const amqp::MessageRef& message) {
 Slot random_slot(Random& random) {
   if (random.percent(20)) return {.state = SlotState::settled};
   const auto part = [&] { return random.percent(90) ? "" : random.one_of({"a", "aa"}); };
+  const std::string_view properties =
+      random.percent(90) ? bare_envelope.properties : "\x08\0\x01"sv;
+  const std::string_view notes = random.percent(90) ? "" : "\x01nV";
   Slot slot = slot_of(
-      amqp::Message::make({part(), part(), part(), part()}, random.bytes(random.below(30))));
+      amqp::Message::make({part(), part(), properties, notes}, random.bytes(random.below(30))));
   slot.enqueued_at = WallTime{Duration{random.below(2)}};
   if (random.percent(30)) slot.expires_at = WallTime{Duration{random.below(1000)}};
   return slot;
@@ -103,7 +107,7 @@ TEST_CASE("a chunk and its state survive a round trip, and damaged ones throw", 
 }
 
 amqp::MessageRef large_message() {
-  return amqp::Message::make({}, Random{1}.bytes(amqp::large_body_size));
+  return amqp::Message::make(bare_envelope, Random{1}.bytes(amqp::large_body_size));
 }
 
 PutChunk put(ChunkKey key, const amqp::MessageRef& message) {
@@ -261,7 +265,7 @@ TEST_CASE("recovery drops a torn end with a warning, and refuses a log that has 
 }
 
 TEST_CASE("a body of many pieces comes back whole, or leaves nothing behind", "[storage]") {
-  const amqp::MessageRef message = amqp::Message::make({}, Random{1}.bytes(5 * mib + 1));
+  const amqp::MessageRef message = amqp::Message::make(bare_envelope, Random{1}.bytes(5 * mib + 1));
   Disk disk;
   disk.commit({put_queue(1)});
   const fs::path witness = disk.store_path().parent_path() / "SYNCED";
