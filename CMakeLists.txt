@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(Leveret VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the unit tests and micro-benchmarks" ON)
-set(LEVERET_SANITIZE "" CACHE STRING "Build with a sanitizer: address (with UBSan) or thread")
+set(LEVERET_SANITIZE "" CACHE STRING
+  "Build with a sanitizer: address (with UBSan), thread, or fuzz (address with libFuzzer)")
 
 include(cmake/compiler.cmake)
 

@@ -1,2 +1,3 @@
+add_subdirectory(fuzz)
 add_subdirectory(unit)
 add_subdirectory(bench)

@@ -1,0 +1,121 @@
+#include "tests/fuzz/memory_store.hpp"
+
+#include "storage/keys.hpp"
+#include "storage/records.hpp"
+
+namespace tests::fuzz {
+namespace {
+
+using namespace routing;
+using storage::Key;
+using storage::Tag;
+using Entries = decltype(MemoryStore::entries);
+
+constexpr storage::HostId host = MemoryStore::host;
+
+struct Applier {
+  void put(std::string_view key, const auto& record) const {
+    amqp::Writer out;
+    storage::encode(out, record);
+    entries[std::string{key}] = out.str();
+  }
+  void erase(std::string_view key) const { entries.erase(std::string{key}); }
+  static Key lane_key(QueueId queue, LaneId lane) { return Key{Tag::lane, host, queue}.add(lane); }
+
+  void operator()(const PutExchange& c) const {
+    put(exchange_key(host, c.exchange.name), c.exchange);
+  }
+  void operator()(const DeleteExchange& c) const { erase(exchange_key(host, c.name)); }
+  void operator()(const PutQueue& c) const {
+    put(Key{Tag::queue, host, c.queue.id}, c.queue);
+    put(Key{Tag::last_queue_id, host}, static_cast<std::uint64_t>(c.queue.id));
+  }
+  void operator()(const DeleteQueue& c) const { erase(Key{Tag::queue, host, c.queue}); }
+  void operator()(const PutBinding& c) const { entries[binding_key(host, c.binding)]; }
+  void operator()(const DeleteBinding& c) const { erase(binding_key(host, c.binding)); }
+  void operator()(const PutLane& c) const {
+    put(lane_key(c.summary.queue, c.summary.lane), c.summary);
+  }
+  void operator()(const DeleteLane& c) const { erase(lane_key(c.queue, c.lane)); }
+  void operator()(const PutChunk& c) const {
+    put(Key{Tag::chunk, host, c.key}, std::span<const Slot>{c.slots});
+  }
+  void operator()(const PutChunkState& c) const { put(chunk_state_key(host, c.key), c); }
+  void operator()(const DeleteChunk& c) const {
+    erase(Key{Tag::chunk, host, c.key});
+    if (c.has_state) erase(chunk_state_key(host, c.key));
+  }
+  void operator()(const MoveDeadline& c) const {
+    const auto key_at = [&](WallTime time) {
+      return std::string{deadline_key(host, c.key.queue, {time, c.key.lane, c.key.first}).view()};
+    };
+    if (c.from != never) erase(key_at(c.from));
+    if (c.to != never) entries[key_at(c.to)];
+  }
+  void operator()(const auto& /*change*/) const {}
+
+  Entries& entries;
+};
+
+void scan(const Entries& entries, std::string_view from, std::string_view to, auto visit) {
+  for (auto entry = entries.lower_bound(from); entry != entries.end() && entry->first < to;
+       ++entry) {
+    visit(entry->first, entry->second);
+  }
+}
+
+}  // namespace
+
+void MemoryStore::load_body(storage::BodyId /*id*/, std::span<char> into) {
+  if (into.size() > 2 * amqp::large_body_size) throw storage::DamageError("no such body");
+  std::ranges::fill(into, 'x');
+}
+
+void MemoryStore::apply(const Change& change) { std::visit(Applier{entries}, change); }
+
+Recovered MemoryStore::recover() const {
+  Recovered recovered;
+  for (const auto& [key, value] : entries) storage::recover_entry(key, value, recovered);
+  return recovered;
+}
+
+Page MemoryStore::read(const Read& request) const {
+  Page page{request};
+  if (const auto* const asked = std::get_if<ReadRange>(&request.what)) {
+    read_chunks(asked->lane, asked->range, page);
+    page.reached = asked->range.to;
+    return page;
+  }
+  const auto& due = std::get<ReadDue>(request.what);
+  scan(entries, deadline_key(host, request.queue, due.from), deadline_key(host, request.queue, {}),
+       [&](std::string_view key, std::string_view /*value*/) {
+         const DeadlineCursor entry = storage::parse_deadline_key(key);
+         if (entry.deadline > due.through) {
+           page.next_due = std::min(page.next_due, entry);
+         } else {
+           read_chunks(entry.lane, {entry.first, entry.first + 1}, page);
+         }
+       });
+  return page;
+}
+
+void MemoryStore::read_chunks(LaneId lane, SequenceRange range, Page& page) const {
+  const auto key_at = [&](Sequence first) {
+    return Key{Tag::chunk, host, {page.read.queue, lane, first}};
+  };
+  scan(entries, key_at(range.from), key_at(range.to),
+       [&](std::string_view key, std::string_view value) {
+         const auto [chunk, is_state] = storage::parse_chunk_key(key);
+         if (!is_state) {
+           page.chunks.push_back({Space::durable, chunk, storage::decode_chunk(value, load_body)});
+           return;
+         }
+         if (page.chunks.empty() || page.chunks.back().key != chunk) {
+           throw storage::DamageError("a state has no chunk");
+         }
+         storage::apply_chunk_state(value, page.chunks.back().slots);
+         page.chunks.back().has_state = true;
+       });
+}
+
+}  // namespace tests::fuzz

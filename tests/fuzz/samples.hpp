@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "amqp/properties.hpp"
+
+// Valid values that the seeds of several targets share.
+namespace tests::fuzz {
+
+inline amqp::FieldTable table_of_every_type() {
+  const std::string_view bytes = "\x01\x02\x03\x04\x05\x06\x07\x08";
+  amqp::FieldTable table;
+  for (const auto& [types, size] :
+       {std::pair{"V", 0}, {"tbB", 1}, {"suU", 2}, {"Iif", 4}, {"D", 5}, {"lLdTSx", 8}}) {
+    for (const char& type : std::string_view{types}) {
+      table.add({&type, 1}, {type, bytes.substr(0, size)});
+    }
+  }
+  const auto inner = amqp::FieldTable{}.add_text("é", "€😀");
+  return table.add_array("A", amqp::FieldArray{}.add_table({}, inner.view()).view());
+}
+
+inline std::string every_property() {
+  const auto keys = amqp::FieldArray{}.add_text({}, "b");
+  const auto headers = amqp::FieldTable{}
+                           .add_array("CC", keys.view())
+                           .add_array("BCC", keys.view())
+                           .add_text("h", "");
+  return amqp::Properties{"text", "gzip", headers.view(), 2,     3,  "c", "r", "900", "m",
+                          7,      "t",    "guest",        "app", "x"}
+      .encode();
+}
+
+}  // namespace tests::fuzz
