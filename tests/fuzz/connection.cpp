@@ -22,6 +22,7 @@ constexpr std::size_t max_message_size = 40'000;
 // So small that a few steps use up the first two.
 std::shared_ptr<routing::Allowances> small_allowances() {
   using routing::Allowance;
+  // NOLINTNEXTLINE(modernize-make-shared): an Allowance cannot be moved.
   return std::shared_ptr<routing::Allowances>{
       new routing::Allowances{.bodies = Allowance{3 * max_message_size},
                               .transactions = Allowance{max_message_size},

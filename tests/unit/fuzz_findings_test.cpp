@@ -106,13 +106,13 @@ TEST_CASE("definitions that are under other keys, or clash, stop a start", "[fuz
 }
 
 // Whether a queue of two stored messages is held up, once `damage` has been written over it.
-bool is_held_up_by(std::vector<Change> damage) {
+bool is_held_up_by(const std::vector<Change>& damage) {
   Rig rig;
   Client client{rig};
   client.declare("q", true);
   client.put("q", 2, 1, persistent);
   rig.stop();
-  rig.disk.commit(std::move(damage));
+  rig.disk.commit(damage);
   Recovered recovered = rig.disk.engine().recover(host_id);
 
   const Now now{{}, rig.now()};
