@@ -239,6 +239,8 @@ void Scenario::keep_store_busy(Phase phase) {
 // The model judges each delivery, and objects if a message stays behind.
 void Scenario::drain() {
   while (!model_.connections.empty()) clients_.disconnect();
+  // The last queues may have gone with their connections, in a batch that is not yet written.
+  simulation_.come_to_rest();
   Channel& channel = new_channel();
   for (const auto& [name, queue] : std::map{model_.queues}) {
     simulation_.send(channel,
