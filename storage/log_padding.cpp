@@ -34,6 +34,11 @@ class PaddedLog final : public rocksdb::FSWritableFileOwnerWrapper {
     return FSWritableFileOwnerWrapper::Sync(options, debug);
   }
 
+  // RocksDB would take a whole write buffer's worth, which a full disk needs for recovery.
+  void SetPreallocationBlockSize(std::size_t size) override {
+    FSWritableFileOwnerWrapper::SetPreallocationBlockSize(size / 8);
+  }
+
   // Padding must not race with the next append.
   bool IsSyncThreadSafe() const override { return false; }
 

@@ -93,6 +93,8 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   options.create_if_missing = true;
   options.max_open_files = settings.open_files;
   options.table_cache_numshardbits = 0;  // Or each of 64 shards may keep a file open.
+  // A preallocation that does not fit takes all that is left, and recovery then has no room.
+  options.manifest_preallocation_size = 64 * kib;
   // The default of 1 GiB would let it grow for months.
   options.max_manifest_file_size = 16 * mib;
   options.info_log_level = rocksdb::WARN_LEVEL;

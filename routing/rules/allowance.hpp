@@ -53,7 +53,8 @@ class Allowance {
 
   static constexpr std::size_t unlimited = SIZE_MAX / 2;
 
-  explicit Allowance(std::size_t size = unlimited) : size_(size) {}
+  Allowance() = default;
+  explicit Allowance(std::size_t size) : size_(size) {}
 
   std::size_t size() const { return size_; }
   std::size_t used() const { return used_; }
@@ -63,7 +64,7 @@ class Allowance {
   bool take_refusal() { return has_refused_.exchange(false); }
 
  private:
-  std::size_t size_;
+  std::size_t size_ = unlimited;
   std::atomic<std::size_t> used_{0};
   std::atomic<bool> has_refused_{false};
 };

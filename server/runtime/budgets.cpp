@@ -25,8 +25,9 @@ Budgets::Budgets(const Settings& settings) {
   messages = working / 4;
   writes = working / 16;
   store = working / 8 * 3;
-  // For writing out a write buffer, which is a third of the store's memory, and some more.
-  ballast = std::max(store / 2, 4 * mib);
+  // For writing out both write buffers, each a third of the store's memory, as recovery may have
+  // to.
+  ballast = store / 3 * 2 + mib;
   // Queued bodies and those in transactions leave room for the largest, a quarter of the limit.
   allowances.reset(new routing::Allowances{.bodies = Allowance{limit / 2},
                                            .transactions = Allowance{limit / 16 * 3},

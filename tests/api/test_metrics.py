@@ -148,7 +148,8 @@ def test_values_match_the_traffic(broker, own_api, traffic, endpoint):
         "{queue,channel}_get{,_ack,_empty}_total": 1,
         "{global,channel}_messages_unroutable_dropped_total": 2,
         "{global,channel}_messages_unroutable_returned_total": 1,
-        "resident_memory_limit_bytes disk_space_available_limit_bytes": 256 * 2**20})
+        "resident_memory_limit_bytes": node["mem_limit"],
+        "disk_space_available_limit_bytes": node["disk_free_limit"]})
     scrape.assert_has({"global_messages_{received,received_confirm,confirmed}_total": 11,
                        "global_messages_routed_total": 8}, protocol="amqp091")
     scrape.assert_has({"global_messages_delivered_total": 5,

@@ -137,7 +137,7 @@ def served(connect):
 def test_a_disk_with_no_room_at_all_is_waited_out(broker, disk, open_raw):
     backlog = Backlog("jobs", 100, 20_000)
     backlog.fill(open_raw(broker))
-    broker.kill()
+    broker.stop()
     (disk / "data/ballast").unlink()
     fill_up(disk)
 

@@ -151,6 +151,16 @@ def test_memory_limit_has_a_minimum(make_with):
     assert "32MiB" in refusal
 
 
+def test_the_largest_body_must_fit_in_the_memory_limit(make_broker, start_broker, open_raw):
+    flags = "--memory-limit", "64MiB"
+    assert "a quarter of --memory-limit, which is 64 MiB" in make_broker(
+        *flags, "--max-message-size", 2**24 + 1).refusal_to_start()
+    client = open_raw(start_broker(*flags))
+    client.send_bytes(wire.method_frame(1, spec.Basic.Publish(routing_key="")),
+                      wire.header_frame(1, 2**24 + 1))
+    client.expect_channel_close(406, f"message size {2**24 + 1} is larger than configured max ...")
+
+
 @pytest.mark.parametrize("size", ["2048", "2KiB"])
 @pytest.mark.limit("Body")
 def test_max_message_size_limits_the_body(start_with, open_raw, size):

@@ -89,3 +89,44 @@ def test_a_request_that_waits_for_the_write_is_not_told_of_success(broker, open_
     wait_until(lambda: REOPENED in broker.log, "the store to be reopened")
     assert broker.http(f"/api/{route}").status == 404
     Api(broker.http_url).put(route, body)
+
+
+@pytest.mark.parametrize("cure", ["the fault passes", "a purge"])
+def test_a_chunk_that_cannot_be_read_holds_up_only_its_queue(broker, open_raw, cure):
+    def flip_a_bit():
+        with blob.open("r+b") as file:
+            file.seek(blob.stat().st_size // 2)
+            byte = file.read(1)[0]
+            file.seek(-1, 1)
+            file.write(bytes([byte ^ 1]))
+
+    def is_healthy():
+        return broker.http("/api/health/checks/virtual-hosts").status == 200
+
+    damaged, sound = Backlog("damaged", 5, 5000), Backlog("sound", 5, 5000)
+    damaged.fill(open_raw(broker))
+    broker.restart()
+    [blob] = broker.data_dir.glob("store/*.blob")
+    flip_a_bit()
+
+    getter = open_raw(broker)
+    for _ in range(damaged.count):
+        getter.send(spec.Basic.Get(queue="damaged"))
+        if isinstance(answer := getter.read_method(), spec.Connection.Close):
+            break
+        getter.read_content(answer)
+    assert answer.reply_code == 541 and "queue 'damaged'" in answer.reply_text
+    wait_until(lambda: "queue 'damaged' in vhost '/' is held up" in broker.log, "the warning")
+    assert not is_healthy()
+    assert b"\nleveret_unreadable_queues 1\n" in broker.http("/metrics").body
+    sound.fill(open_raw(broker))
+    sound.expect_exactly(open_raw(broker), range(sound.count))
+
+    if cure == "a purge":
+        open_raw(broker).call(spec.Queue.Purge(queue="damaged"))
+        wait_until(is_healthy, "the health check to pass")
+        damaged.fill(open_raw(broker))
+    else:
+        flip_a_bit()
+        wait_until(is_healthy, "the health check to pass")
+    damaged.expect_exactly(open_raw(broker), range(damaged.count))

@@ -11,6 +11,7 @@ add_executable(unit_tests
   disk.cpp
   fuzz_findings_test.cpp
   guards_test.cpp
+  machine_test.cpp
   queue_test.cpp
   reporting_test.cpp
   rig.cpp

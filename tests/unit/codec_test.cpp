@@ -264,7 +264,8 @@ struct OpenDoor final : server::access::Doorkeeper {
 
 std::vector<std::string> commands_from(std::string_view bytes, std::size_t piece_size) {
   OpenDoor door;
-  server::Protocol protocol{routing::ConnectionId{1}, door, {}, routing::mib};
+  const server::Headroom headroom;
+  server::Protocol protocol{routing::ConnectionId{1}, door, {}, headroom};
   std::vector<std::string> commands;
   for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
     // A copy that is gone by the next piece, as a read buffer's bytes are.

@@ -60,12 +60,9 @@ TEST_CASE("a pattern that backtracking would never finish is matched", "[topic]"
 // Limit: Exchanges
 // Limit: Bindings
 // Limit: Consumers on a channel
-// Limit: Unacknowledged deliveries on a channel
-// Limit: A transaction's publishes
 TEST_CASE("each limit allows as many as it says, and refuses the next", "[limits]") {
   constexpr std::size_t limit = 10;
-  constexpr std::size_t large = 100 * kib;
-  Rig rig{{.limits = {limit, limit, limit, limit, limit, limit * large + large / 2}}};
+  Rig rig{{.limits = {limit, limit, limit, limit}}};
   Client client{rig};
   client.declare("q");
   std::size_t used = 0;
@@ -84,14 +81,6 @@ TEST_CASE("each limit allows as many as it says, and refuses the next", "[limits
   }
   SECTION("consumers") {
     add = [&](const std::string& name) { client.send(BasicConsume{"q", name}); };
-  }
-  SECTION("unacknowledged messages") {
-    client.put("q", limit + 1, 1);
-    add = [&](const std::string&) { client.send(BasicGet{"q"}); };
-  }
-  SECTION("a transaction's bytes") {
-    client.send(TxSelect{});
-    add = [&](const std::string&) { client.put("q", 1, large); };
   }
 
   for (; used < limit; ++used) add(std::to_string(used));
