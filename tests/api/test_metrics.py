@@ -132,7 +132,7 @@ def test_rabbitmq_s_names_are_there_and_all_are_documented(broker, own_api, traf
 @pytest.mark.parametrize("endpoint", ENDPOINTS[:2])
 def test_values_match_the_traffic(broker, own_api, traffic, endpoint):
     assert own_api.as_user(("guest", "wrong")).request("GET", "overview").status == 401
-    scrape = Scrape(broker, endpoint)
+    scrape, [node] = Scrape(broker, endpoint), own_api.get("nodes")
     scrape.assert_has({
         "connections channels consumers connections_opened_total global_{publishers,consumers}": 1,
         "connections_closed_total channel_messages_unconfirmed": 0, "auth_attempts_failed_total": 1,

@@ -109,10 +109,10 @@ def test_an_unreadable_file_is_named(make_broker, write, tmp_path, flag):
 def test_a_config_file_reads_the_same_however_it_is_saved(start_broker, tenant_of, write, respell):
     broker = start_broker("--config", write(respell(
         "default-user = app\n# A comment.\ndefault_vhost = 'the shop'  # Another.\n"
-        f"disk-free-limit = 3 MiB\ndefault-password = {APP[1]}\n")))
+        f"disk-free-limit = 300 MiB\ndefault-password = {APP[1]}\n")))
     shop = tenant_of(broker, "the shop", APP)
     assert shop.refusal() is None
-    assert shop.api.get("nodes")[0]["disk_free_limit"] == 3 * 2**20
+    assert shop.api.get("nodes")[0]["disk_free_limit"] == 300 * 2**20
 
 
 @pytest.mark.parametrize("written, password", [
