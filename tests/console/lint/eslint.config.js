@@ -27,4 +27,5 @@ export default [
       'semi': 'error',
     },
   },
+  { files: ['examples/**'], rules: { 'no-console': 'off' } },
 ];
