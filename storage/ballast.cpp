@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <utility>
+
 namespace storage {
 
 namespace fs = std::filesystem;
@@ -17,10 +19,11 @@ Ballast::Ballast(fs::path path, std::uint64_t size) : path_(std::move(path)), si
   if (size_ > 0 && (held() != size_ || free_space_at(path_.parent_path()) < size_)) release();
 }
 
-std::uint64_t Ballast::review() {
-  std::uint64_t free = free_space_at(path_.parent_path());
+std::uint64_t Ballast::review(std::uint64_t free) {
+  // A program that is still filling the disk would take this space too.
+  const bool is_falling = std::exchange(last_free_, free) > free + size_ / 64;
   const bool is_held = held() == size_;
-  if (is_held && free < size_) release();
+  if (is_held && free < size_ && !is_falling) release();
   if (is_held) return free;
 
   // With room to spare, or it would come and go.

@@ -15,9 +15,9 @@ class Ballast {
 
   std::uint64_t size() const { return size_; }
 
-  // Takes the space or gives it back, as the disk allows. Returns how much would be free with the
-  // ballast in place.
-  std::uint64_t review();
+  // Takes the space or gives it back, given what is `free` on the disk. Returns how much would be
+  // free with the ballast in place.
+  std::uint64_t review(std::uint64_t free);
 
  private:
   std::uint64_t held() const;
@@ -25,6 +25,7 @@ class Ballast {
 
   std::filesystem::path path_;
   std::uint64_t size_;
+  std::uint64_t last_free_ = 0;
 };
 
 // What may be written to the file system of `path`; UINT64_MAX if that cannot be told.

@@ -1,6 +1,7 @@
 #include "storage/opening.hpp"
 
 #include <rocksdb/cache.h>
+#include <rocksdb/env.h>
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/wal_filter.h>
@@ -54,6 +55,13 @@ class GapFinder final : public rocksdb::WalFilter {
   std::optional<std::uint64_t> next_;
 };
 
+// RocksDB 7.8 aborts if its own log meets a full disk. Whatever matters comes back as a status.
+class NoLog final : public rocksdb::Logger {
+ public:
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
 enum class Access : std::uint8_t { read_write, read_only };
 
 rocksdb::Status try_to_open(rocksdb::Options options, const fs::path& path, Access access,
@@ -97,9 +105,7 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   options.manifest_preallocation_size = 64 * kib;
   // The default of 1 GiB would let it grow for months.
   options.max_manifest_file_size = 16 * mib;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.max_log_file_size = mib;
-  options.keep_log_file_num = 2;
+  options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
 

@@ -44,7 +44,7 @@ std::chrono::milliseconds Monitor::tick() {
 }
 
 std::chrono::milliseconds Monitor::check_disk() {
-  const std::uint64_t free = ballast_.review();
+  const std::uint64_t free = ballast_.review(storage::free_space_at(settings_.data_directory));
   const bool is_low = free < disk_free_limit_;
   disk_free_ = free;
   headroom_.disk_room = free - std::min(free, ballast_.size());

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import subprocess
 import threading
 from pathlib import Path
@@ -105,19 +106,23 @@ def test_another_program_fills_the_disk(broker, disk, publisher, open_raw, resta
     backlog = Backlog("jobs", 1500, 20_000)
     backlog.fill(open_raw(broker))
     if restart == "no restart":
+        # Or a pause of ours would look as if we had finished, and we would get the ballast's room.
+        os.kill(broker.pid, signal.SIGSTOP)
         fill_up(disk)
+        os.kill(broker.pid, signal.SIGCONT)
     else:
         broker.kill() if restart == "kill -9" else broker.stop()
         fill_up(disk)
         broker.start()
     wait_until(lambda: "publishers are blocked" in broker.log, "the alarm")
+    wait_until(lambda: not (disk / "data/ballast").exists(), "the ballast to go")
+    # A flush that was under way has failed, which the next write finds out.
+    wait_until(lambda: declares_later(publisher), "the broker to write")
 
-    blocked = wait_until(lambda: served(publisher), "the broker to serve")
+    blocked = publisher()
     blocked.publish("later", b"held back", wire.PERSISTENT)
     expect_blocked(blocked)
-    client = open_raw(broker)
-    client.call(spec.Queue.Declare(queue="later", durable=True))
-    drain(client, backlog, range(backlog.count))
+    drain(open_raw(broker), backlog, range(backlog.count))
 
     # The space of the drained messages is enough.
     blocked.expect(spec.Connection.Unblocked, 0)
@@ -127,11 +132,13 @@ def test_another_program_fills_the_disk(broker, disk, publisher, open_raw, resta
     assert open_raw(broker).get("later").body == b"held back"
 
 
-def served(connect):
+def declares_later(connect):
     try:
-        return connect()
+        client = connect()
+        client.send(spec.Queue.Declare(queue="later", durable=True))
+        return isinstance(client.read_method(), spec.Queue.DeclareOk)
     except ConnectionError:
-        return None
+        return False
 
 
 def test_a_disk_with_no_room_at_all_is_waited_out(broker, disk, open_raw):

@@ -5,6 +5,7 @@ if(NOT Catch2_FOUND)
 endif()
 
 add_executable(unit_tests
+  ballast_test.cpp
   check_test.cpp
   client_model.cpp
   codec_test.cpp

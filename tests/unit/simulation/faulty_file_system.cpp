@@ -129,7 +129,7 @@ class FaultyFileSystem final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
     const auto create = [&] { return target()->NewWritableFile(name, options, file, debug); };
-    if (!is_tracked(name)) return create();
+    if (!machine_.is_in_store(name)) return create();
     return change(machine_, name, Operation::write, create, [&](CachedDirectory& store) {
       *file = std::make_unique<AppendedFile>(std::move(*file), machine_, name,
                                              store.create(fs::path{name}.filename()));
@@ -140,7 +140,7 @@ class FaultyFileSystem final : public rocksdb::FileSystemWrapper {
                            std::unique_ptr<rocksdb::FSRandomRWFile>* file,
                            IODebugContext* debug) override {
     IOStatus status = target()->NewRandomRWFile(name, options, file, debug);
-    if (status.ok() && is_tracked(name)) {
+    if (status.ok() && machine_.is_in_store(name)) {
       *file = std::make_unique<OverwrittenFile>(std::move(*file), machine_, name);
     }
     return status;
@@ -163,7 +163,7 @@ class FaultyFileSystem final : public rocksdb::FileSystemWrapper {
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
                       IODebugContext* debug) override {
     const auto rename = [&] { return target()->RenameFile(from, to, options, debug); };
-    if (!is_tracked(from)) return rename();
+    if (!machine_.is_in_store(from)) return rename();
     return change(machine_, from, Operation::write, rename, [&](CachedDirectory& store) {
       store.rename(fs::path{from}.filename(), fs::path{to}.filename());
     });
@@ -172,17 +172,12 @@ class FaultyFileSystem final : public rocksdb::FileSystemWrapper {
   IOStatus DeleteFile(const std::string& name, const IOOptions& options,
                       IODebugContext* debug) override {
     const auto remove = [&] { return target()->DeleteFile(name, options, debug); };
-    if (!is_tracked(name)) return remove();
+    if (!machine_.is_in_store(name)) return remove();
     return change(machine_, name, Operation::write, remove,
                   [&](CachedDirectory& store) { store.remove(fs::path{name}.filename()); });
   }
 
  private:
-  // RocksDB's log of messages is written another way, and never read.
-  bool is_tracked(const fs::path& path) const {
-    return machine_.is_in_store(path) && !path.filename().native().starts_with("LOG");
-  }
-
   Machine& machine_;
 };
 
