@@ -847,6 +847,9 @@ paths:
     get: {summary: The same, security: [], responses: *health}
   /api/health/checks/ready-to-serve-clients:
     get: {summary: "The same, and a client could connect", security: [], responses: *health}
+  /api/health/checks/is-alive:
+    get: {summary: "Every virtual host answers, be it during an alarm", security: [],
+          responses: *health}
   /api/health/checks/alarms:
     get: {summary: There is no alarm, x-role: management, responses: *health}
   /api/health/checks/local-alarms:

@@ -73,6 +73,7 @@ add_library(server STATIC
   runtime/machine.cpp
   runtime/monitor.cpp
   serve.cpp
+  service_manager.cpp
   text.cpp)
 set_source_files_properties(connection/command_parser.cpp connection/outbox.cpp
   connection/protocol.cpp PROPERTIES COMPILE_OPTIONS "${HOT_PATH_OPTIONS}")

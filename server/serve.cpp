@@ -10,6 +10,7 @@
 #include "server/node.hpp"
 #include "server/ports.hpp"
 #include "server/runtime/machine.hpp"
+#include "server/service_manager.hpp"
 #include "storage/types.hpp"
 
 namespace server {
@@ -56,7 +57,10 @@ class Supervisor {
     node.serve();
     announce();
     while (stop_signal_ == 0 && !node.failure()) wait(node.tick());
-    if (stop_signal_ != 0) ports_.close();
+    if (stop_signal_ != 0) {
+      tell_service_manager("STOPPING=1\nSTATUS=Stopping");
+      ports_.close();
+    }
     node.stop();
     if (const auto failure = node.failure()) std::rethrow_exception(failure);
   }
@@ -72,12 +76,14 @@ class Supervisor {
   void report(std::string_view failure) {
     if (Clock::now() < quiet_until_) return;
     quiet_until_ = Clock::now() + 1min;
+    tell_service_manager("STATUS=The store has failed; trying to reopen it");
     log::at(log::Level::error,
             "the store has failed, so no client is served until it has been reopened: {}", failure);
   }
 
   void announce() {
     quiet_until_ = {};
+    tell_service_manager("READY=1\nSTATUS=Serving clients");
     if (std::exchange(has_served_, true)) {
       log::write(log::Level::info, "the store has been reopened, and clients are served again");
       return;

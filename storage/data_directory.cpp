@@ -25,7 +25,10 @@ constexpr const char* unfinished_format_file = "FORMAT.new";
 }
 
 [[noreturn]] void refuse_for_errno(const fs::path& path) {
-  refuse(path, std::generic_category().message(errno));
+  const int cause = errno;
+  // In a container or a service, who we are is not obvious.
+  refuse(path, std::generic_category().message(cause) +
+                   (cause == EACCES ? fmt::format(" for user id {}", ::geteuid()) : ""));
 }
 
 fs::path created(fs::path root) {
@@ -50,12 +53,15 @@ void DataDirectory::File::sync() const {
 
 DataDirectory::DataDirectory(fs::path root)
     : root_(created(std::move(root))), handle_(root_, O_RDONLY | O_DIRECTORY) {
-  if (::access(root_.c_str(), W_OK) != 0) refuse_for_errno(root_);
   lock();
   if (fs::exists(root_ / unfinished_repair)) {
     refuse(root_, "a repair was interrupted; leveret check --repair finishes it");
   }
-  fs::exists(root_ / format_file) ? check_format() : create_format();
+  const bool is_new = !fs::exists(root_ / format_file);
+  is_new ? require_empty() : check_format();
+  // After that, or another broker's directory would only seem to need a chown.
+  if (::access(root_.c_str(), W_OK) != 0) refuse_for_errno(root_);
+  if (is_new) create_format();
 
   std::error_code failure;
   fs::remove_all(spill(), failure);
@@ -86,15 +92,20 @@ void DataDirectory::check_format() const {
   }
 }
 
-void DataDirectory::create_format() const {
+void DataDirectory::require_empty() const {
   for (const auto& entry : fs::directory_iterator{root_}) {
     const fs::path name = entry.path().filename();
     if (name != "lost+found" && name != unfinished_format_file) {
-      refuse(root_, fmt::format("it is not empty (it holds {}) and has no FORMAT file, so it is "
-                                "not Leveret's",
-                                name.string()));
+      refuse(
+          root_,
+          fmt::format("it is not empty (it holds {}) and has no FORMAT file, so it is "
+                      "not Leveret's; use an empty one, since no other broker's files can be read",
+                      name.string()));
     }
   }
+}
+
+void DataDirectory::create_format() const {
   const File file{root_ / unfinished_format_file, O_WRONLY | O_CREAT | O_TRUNC};
   const std::string text = fmt::format("{} {}\n", format_name, format_version);
   if (::write(file.descriptor(), text.data(), text.size()) != std::ssize(text)) {

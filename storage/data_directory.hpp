@@ -43,6 +43,7 @@ class DataDirectory {
 
   void lock() const;
   void check_format() const;
+  void require_empty() const;
   void create_format() const;
 
   std::filesystem::path root_;

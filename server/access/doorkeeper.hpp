@@ -19,6 +19,7 @@ namespace server::access {
 struct Verdict {
   std::optional<User> user;  // Empty if the login is refused.
   Throttle::Clock::duration delay{};
+  std::string_view advice;  // A constant that the refused client may be told, or empty.
 };
 
 // A connection's place in a virtual host.

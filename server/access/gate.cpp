@@ -10,6 +10,11 @@ namespace server::access {
 using amqp::ReplyCode;
 using routing::Quota;
 
+// It says nothing of the password, nor whether the user exists.
+constexpr std::string_view remote_guest_advice =
+    "user 'guest' can only connect from localhost; use another user, or start the broker with "
+    "LEVERET_ALLOW_REMOTE_GUEST=true";
+
 Verdict Gate::log_in(const Credentials& credentials, const Peer& peer) {
   auto user = find_user(credentials.user, peer);
   const bool is_right = password_fits(credentials.password, user ? user->password : PasswordHash{});
@@ -22,7 +27,8 @@ Verdict Gate::log_in(const Credentials& credentials, const Peer& peer) {
   if (ruling.is_refused) {
     refuse(peer, "too many logins from this address have failed");
   } else if (is_remote_guest(credentials.user, peer)) {
-    refuse(peer, "user 'guest' can only connect from this machine's loopback address");
+    refuse(peer, remote_guest_advice);
+    return {std::nullopt, ruling.delay, remote_guest_advice};
   } else {
     // An unknown name is not logged, since it may be a password in the wrong field.
     refuse(peer, user ? fmt::format("wrong password for user '{}'", user->name)

@@ -78,8 +78,9 @@ Result<std::string> Handshake::log_in(std::string_view payload) {
   if (!verdict.user) {
     return amqp::error(ReplyCode::access_refused,
                        "Login was refused using authentication mechanism {}. For details see the "
-                       "broker logfile.",
-                       method.mechanism);
+                       "broker logfile.{}",
+                       method.mechanism,
+                       verdict.advice.empty() ? "" : fmt::format(" ({})", verdict.advice));
   }
 
   facts_->mechanism = method.mechanism;

@@ -6,6 +6,7 @@ add_library(ctl STATIC
   commands/access.cpp
   commands/connections.cpp
   commands/definitions.cpp
+  commands/health.cpp
   commands/messages.cpp
   commands/policies.cpp
   commands/status.cpp

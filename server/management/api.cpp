@@ -165,7 +165,8 @@ Plan plan_behind_login(Broker& broker, const Request& request, const Route& rout
   access::Verdict verdict = authenticate(broker, request);
   Plan plan;
   if (!verdict.user) {
-    plan.answer = http::refusal(401, "not_authorized", "Not_Authorized");
+    plan.answer = http::refusal(401, "not_authorized",
+                                verdict.advice.empty() ? "Not_Authorized" : verdict.advice);
   } else if (const auto reason = lack_of(*verdict.user, *route.role)) {
     plan.answer = response_of(not_authorised(*reason));
   } else {

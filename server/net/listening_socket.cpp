@@ -13,13 +13,28 @@ namespace server {
 
 using asio::ip::tcp;
 
+namespace {
+
+// "::" stands for every address, also where the kernel has no IPv6.
+tcp::endpoint open_for(tcp::acceptor& acceptor, tcp::endpoint endpoint) {
+  std::error_code failure;
+  acceptor.open(endpoint.protocol(), failure);
+  if (failure == asio::error::address_family_not_supported && endpoint.address().is_unspecified()) {
+    endpoint = {tcp::v4(), endpoint.port()};
+  }
+  if (failure) acceptor.open(endpoint.protocol());
+  return endpoint;
+}
+
+}  // namespace
+
 ListeningSocket::ListeningSocket(std::string_view purpose, const std::string& address,
                                  std::uint16_t port) {
   try {
     asio::io_context io;
-    const tcp::endpoint endpoint{asio::ip::make_address(address), port};
+    tcp::acceptor acceptor{io};
+    const tcp::endpoint endpoint = open_for(acceptor, {asio::ip::make_address(address), port});
     is_v6_ = endpoint.address().is_v6();
-    tcp::acceptor acceptor{io, endpoint.protocol()};
     acceptor.set_option(tcp::acceptor::reuse_address{true});
     if (is_v6_) acceptor.set_option(asio::ip::v6_only{false});
     acceptor.bind(endpoint);

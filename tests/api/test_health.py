@@ -62,6 +62,12 @@ def test_a_low_disk_fails_the_checks_and_shows_everywhere(start_broker):
     assert status == 503 and "disk" in reason
 
 
+def test_an_alarm_leaves_the_broker_alive(start_broker):
+    api = Api(start_broker("--disk-free-limit", "1000TiB").http_url, None)
+    assert api.request("GET", "health/checks/is-in-service").status == 503
+    assert api.get("health/checks/is-alive") == {"status": "ok"}
+
+
 def test_a_broker_without_an_amqp_port_is_not_ready(start_broker):
     api = Api(start_broker("--amqp-port", "off").http_url)
     reply = api.request("GET", "health/checks/ready-to-serve-clients")

@@ -251,10 +251,9 @@ def test_promtool_finds_nothing_to_fault(broker, traffic, odd_labels, tool):
         assert (check.returncode, check.stdout, check.stderr) == (0, b"", b""), endpoint
 
 
-def test_prometheus_scrapes_both_ports_and_loads_the_manual_s_alerts(broker, traffic, odd_labels,
-                                                                     tool, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
-    alerts = re.search(r"```yaml\n(groups:.*?)```", manual, re.DOTALL)[1]
+def test_prometheus_scrapes_both_ports_and_loads_the_shipped_alerts(broker, traffic, odd_labels,
+                                                                    tool, tmp_path):
+    alerts = (Path(__file__).parents[2] / "docker/prometheus/alerts.yml").read_text()
     assert set(re.findall(r"(?:rabbitmq|leveret)_\w+", alerts)) <= Scrape(broker).names
     (tmp_path / "alerts.yml").write_text(alerts)
     (tmp_path / "prometheus.yml").write_text(json.dumps({
@@ -275,7 +274,8 @@ def test_prometheus_scrapes_both_ports_and_loads_the_manual_s_alerts(broker, tra
             "7", "7"]
         [odd] = query('rabbitmq_queue_messages{vhost=~"(?s)a.*"}')
         assert odd_labels.items() <= odd["metric"].items()
-        assert len(server.get("v1/rules")["data"]["groups"][0]["rules"]) == alerts.count("alert:")
+        groups = server.get("v1/rules")["data"]["groups"]
+        assert sum(len(group["rules"]) for group in groups) == alerts.count("alert:")
 
 
 @contextlib.contextmanager
@@ -289,7 +289,7 @@ def running_prometheus(program, folder):
         wait_until(lambda: "Server is ready" in log.read_text() or process.poll() is not None,
                    "Prometheus to start")
         assert process.poll() is None, log.read_text()
-        address = wait_until(lambda: re.search(r'"Listening on" address=(\S+)', log.read_text()))
+        address = wait_until(lambda: re.search(r'"Listening on".* address=(\S+)', log.read_text()))
         yield Api(f"http://{address[1]}", None)
     finally:
         process.kill()

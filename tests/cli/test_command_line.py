@@ -165,3 +165,12 @@ def test_https_checks_the_broker_and_shows_a_client_certificate(offline, start_b
     assert "no PEM certificate" in cli.error(2, "vhosts", "--tls-ca", own.key, *own.flags())
     plain = cli.at(broker.http_url.replace("http", "https"))
     assert "handshake failed" in plain.error(1, *trust)
+
+
+def test_health_needs_no_login_and_tells_ready_from_alive(cli, start_broker):
+    assert cli("health") == "the broker: ok\n"
+    broker = start_broker("--disk-free-limit", "1000TiB", "--default-user", "boss",
+                          "--default-password", "secret")
+    low = cli.at(broker.http_url)
+    assert low.json("health", "alive") == {"result": "ok"}
+    assert "disk" in low.error(1, "health", "ready")

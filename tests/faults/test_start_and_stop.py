@@ -63,6 +63,20 @@ def test_a_directory_that_is_not_ours_is_refused_untouched(make_broker, name, co
     assert {path.name: path.read_text() for path in broker.data_dir.iterdir()} == {name: content}
 
 
+def test_rabbitmq_s_directory_is_refused_untouched(make_broker):
+    broker = make_broker()
+    (broker.data_dir / "mnesia/rabbit@mq").mkdir(parents=True)
+    (broker.data_dir / ".erlang.cookie").write_text("COOKIE")
+
+    def state():
+        return {path: path.stat().st_ctime_ns
+                for path in [broker.data_dir, *broker.data_dir.rglob("*")]}
+
+    before = state()
+    assert "no other broker's files can be read" in only_line(broker.refusal_to_start(1))
+    assert state() == before
+
+
 def test_an_empty_directory_is_adopted(make_broker):
     broker = make_broker()
     broker.data_dir.mkdir()

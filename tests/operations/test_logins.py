@@ -38,6 +38,19 @@ def test_guest_comes_from_loopback_only(start_broker, logs_in):
     assert "192.0.2.7:40000: login refused: user 'guest' can only connect from" in broker.log
 
 
+@pytest.mark.parametrize("password", ["guest", "wrong"])
+def test_a_remote_guest_is_told_how_to_get_in(start_broker, dial, password):
+    broker, advice = start_broker(*BEHIND_PROXY), "LEVERET_ALLOW_REMOTE_GUEST=true"
+    reply = dial(broker.http_url, proxy_v1("192.0.2.7")).http_get("whoami", ("guest", password))
+    assert reply.status == 401 and advice in reply.json()["reason"]
+    client = dial(broker.url, proxy_v1("192.0.2.7"))
+    client.password = password
+    client.start()
+    client.log_in()
+    assert advice in client.expect(spec.Connection.Close, 0).reply_text
+    assert broker.log.count(advice) == 2
+
+
 def test_a_flag_lets_guest_come_from_anywhere(start_broker, logs_in):
     assert logs_in(start_broker(*BEHIND_PROXY, "--allow-remote-guest"), GUEST, "192.0.2.7")
 

@@ -5,7 +5,7 @@ import { brand, notice } from '../ui/parts.js';
 
 /** @type {Record<string, string | undefined>} */
 const refusals = {
-  not_authorized: 'The name or password is wrong, or this user may not log in from here.',
+  not_authorized: 'The name or password is wrong.',
   not_authorised: 'This user has no tag that allows the console, such as “management”.',
 };
 
@@ -20,7 +20,9 @@ export function loginPage(reason) {
     reason && notice('warn', reason),
     form(fields, submit('Log in'), (values) => (
       logIn(values.text('name'), values.text('password')).catch((error) => {
-        const refusal = error instanceof ApiError && refusals[error.code ?? ''];
+        // The broker has a fuller reason for guest from another machine.
+        const refusal = error instanceof ApiError && !error.message.includes('guest')
+          && refusals[error.code ?? ''];
         throw refusal ? new Error(refusal) : error;
       })))));
 }

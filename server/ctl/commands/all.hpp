@@ -5,6 +5,7 @@
 namespace ctl {
 
 Command status_command();
+Command health_command();
 Command queues_command();
 Command exchanges_command();
 Command bindings_command();

@@ -1,4 +1,4 @@
-// Health checks. All that ask whether the broker works fail when it cannot take a message.
+// Health checks. But for is-alive, those that ask whether the broker works fail during an alarm.
 
 #include "server/identity.hpp"
 #include "server/management/listing.hpp"
@@ -33,7 +33,7 @@ Response check_alarms(Call& call) {
   return failed("publishers are blocked: " + alarms.front().reason, {{"alarms", listed}});
 }
 
-Response check_hosts(Call& call, const HostList& hosts) {
+Response check_answers(const HostList& hosts) {
   for (const auto& host : hosts) {
     const auto answered = std::make_shared<std::promise<void>>();
     const std::future<void> answer = answered->get_future();
@@ -42,12 +42,17 @@ Response check_hosts(Call& call, const HostList& hosts) {
       return failed(fmt::format("a virtual host has not answered in {} s", longest_answer.count()));
     }
   }
-  return check_alarms(call);
+  return passed();
+}
+
+Response check_hosts(Call& call, const HostList& hosts) {
+  Response answers = check_answers(hosts);
+  return answers.status == 200 ? check_alarms(call) : answers;
 }
 
 Response check_all_hosts(Call& call) { return check_hosts(call, call.broker.hosts.all()); }
 
-// Not for the probes that have a broker restarted, which would mend nothing.
+// Not for readiness: one damaged queue is no reason to keep clients from the others.
 Response check_hosts_and_queues(Call& call) {
   Response hosts = check_all_hosts(call);
   if (hosts.status != 200) return hosts;
@@ -127,6 +132,8 @@ Routes health_routes() {
           {"GET", "health/checks/alarms", any, check_alarms},
           {"GET", "health/checks/local-alarms", any, check_alarms},
           {"GET", "health/checks/virtual-hosts", any, check_hosts_and_queues},
+          {"GET", "health/checks/is-alive", open,
+           [](Call& call) { return check_answers(call.broker.hosts.all()); }},
           {"GET", "health/checks/is-in-service", open, check_all_hosts},
           {"GET", "health/checks/ready-to-serve-clients", open, check_readiness},
           {"GET", "health/checks/below-node-connection-limit", open, check_files},
