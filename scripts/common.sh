@@ -107,7 +107,7 @@ install_test_packages() {
     python3-pytest-xdist python3-pika python3-aio-pika python3-celery amqp-tools
     python3-cryptography python3-yaml python3-jsonschema)
   packages+=(chromium chromium-driver python3-selenium)
-  packages+=(libfaketime)
+  packages+=(libfaketime dpkg-dev file groff-base)
   install_build_packages "${packages[@]}"
   unpack_operator_tools
 

@@ -1,0 +1,24 @@
+# For `promtool test rules`. Each queue is named for its fault, and `busy` has none.
+rule_files: [../../docker/prometheus/alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'rabbitmq_queue_messages{vhost="/",queue="growing"}', values: 1000+100x30}
+      - {series: 'rabbitmq_queue_messages{vhost="/",queue="busy"}', values: 9000-100x30}
+      - {series: 'rabbitmq_queue_messages_ready{vhost="/",queue="busy"}', values: 9000-100x30}
+      - {series: 'rabbitmq_queue_consumers{vhost="/",queue="busy"}', values: 2x30}
+      - {series: 'rabbitmq_queue_messages_ready{vhost="/",queue="forsaken"}', values: 1x30}
+      - {series: 'rabbitmq_queue_consumers{vhost="/",queue="forsaken"}', values: 0x30}
+      - {series: 'leveret_queue_oldest_message_age_seconds{vhost="/",queue="busy"}', values: 20x30}
+      - {series: 'leveret_queue_oldest_message_age_seconds{vhost="/",queue="stuck"}', values: 0+60x30}
+      - {series: 'leveret_alarms{instance="mq"}', values: 0x10 1x20}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 4m
+      - expr: count by (alertname, queue) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="QueueGrowing",queue="growing"}', value: 1}
+          - {labels: '{alertname="NoConsumers",queue="forsaken"}', value: 1}
+          - {labels: '{alertname="OldestMessageTooOld",queue="stuck"}', value: 1}
+          - {labels: '{alertname="Alarm"}', value: 1}
