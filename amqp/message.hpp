@@ -65,6 +65,10 @@ class Message {
 
   // The memory that it keeps alive.
   std::size_t footprint() const { return sizeof(Message) + envelope().size() + body_size_; }
+  // What each queue that stores it writes: all but a large body, which they share.
+  std::size_t copied_bytes() const {
+    return footprint() - (large_body() == nullptr ? 0 : body_size_);
+  }
 
  private:
   Message(const Envelope& envelope, std::size_t body_size, std::shared_ptr<LargeBody> large_body);

@@ -167,19 +167,21 @@ class Cascade {
     traits.persistent = traits.persistent || letter.source->options().quorum;
 
     std::string_view obstacle = "routes it to no queue";
-    bool taken = false;
+    std::size_t copies = 0;
     for (Queue* const queue : router_.route(exchange, *message).queues) {
       if (death.would_loop_in(queue->name())) {
         obstacle = "routes it in a cycle";
       } else if (!refusers_.contains(queue) && queue->publish_atomically(message, traits)) {
         queue->deliver_if_fleeting(traits);
-        taken = true;
+        ++copies;
       } else {
         refusers_.insert(queue);
         obstacle = "routes it to a full queue";
       }
     }
-    return taken ? std::string_view{} : obstacle;
+    context_.allowances().disk_for_dead_letters -=
+        static_cast<std::int64_t>(copies * message->copied_bytes());
+    return copies > 0 ? std::string_view{} : obstacle;
   }
 
   Context& context_;
@@ -192,10 +194,10 @@ class Cascade {
 }  // namespace
 
 void route_dead_letters(Context& context, Topology& topology, Router& router) {
-  if (context.dead_letters.empty()) return;
   for (const DeadLetter& letter : std::exchange(context.dead_letters, {})) {
     Cascade{context, topology, router}.run(letter);
   }
+  context.dead_letter_bytes_at_most = 0;
 }
 
 }  // namespace routing

@@ -113,6 +113,7 @@ Queue& Topology::insert_queue(QueueDefinition definition, QueueOptions options,
   queue = std::make_shared<Queue>(context_, std::move(definition), std::move(options), owner,
                                   [this](Queue& unused) { delete_queue(unused); });
   queues_.emplace(queue->name(), queue.get());
+  ++context_.queue_count;
   queues_by_name_.emplace(queue->name(), queue.get());
   if (owner) exclusive_queues_.emplace(*owner, id);
   apply_policies(*queue);
@@ -188,6 +189,7 @@ void Topology::delete_queue(Queue& queue) {
   if (queue.definition().durable) record(DeleteQueue{id});
   if (const auto owner = queue.owner()) exclusive_queues_.erase({*owner, id});
   context_.count(ChurnStat::queue_deleted);
+  --context_.queue_count;
   queues_.erase(queue.name());
   queues_by_name_.erase(queue.name());
   queues_by_id_.erase(id);

@@ -5,6 +5,8 @@
 #include <rocksdb/file_system.h>
 #include <rocksdb/write_batch.h>
 
+#include <algorithm>
+
 #include "storage/ballast.hpp"
 #include "storage/log_padding.hpp"
 #include "storage/opening.hpp"
@@ -104,7 +106,7 @@ void Database::write(Batch& batch, bool sync) {
 
 void Database::note_erased_range() { note_garbage(much_garbage_); }
 
-bool Database::has_much_garbage() const {
+bool Database::has_much_garbage(bool disk_is_low) const {
   const auto property = [&](const std::string& name) {
     std::uint64_t value = 0;
     db_->GetIntProperty(name, &value);
@@ -126,32 +128,67 @@ bool Database::has_much_garbage() const {
     deletions += file.num_deletions;
   }
   // A compaction copies every live key, so it waits until that is a fair price.
-  return deletions * 8 > entries;
+  return deletions * (disk_is_low ? 64 : 8) > entries;
 }
 
-void Database::reclaim_space() {
+void Database::reclaim_space(bool disk_is_low) {
   const std::uint64_t sequence = db_->GetLatestSequenceNumber();
   const bool is_idle = std::exchange(last_seen_sequence_, sequence) == sequence;
-  if (has_much_garbage()) {
+  if (has_much_garbage(disk_is_low)) {
     garbage_bytes_ = 0;
     compact(0);
   }
-  if (!is_idle) return;
 
-  // A queue that is being drained frees whole blob files. What is left when all is quiet may be a
-  // few stragglers in each, and those are worth copying out.
+  // A queue that is being drained frees whole blob files by itself. Those that it shares with
+  // other queues, or with stragglers, go only if what is live is copied out.
+  const double least_garbage = disk_is_low ? 1.0 / 16 : is_idle ? 0.5 : 0.75;
+  std::vector<BlobFile> files = blob_files();
+  if (!is_worth_rewriting(files, least_garbage)) return;
+  // In steps that the disk has room for, each of which makes more room for the next.
+  for (const std::uint64_t newest = files.back().number;;) {
+    const std::size_t count = oldest_that_fit(files, newest, free_space_at(path_) / 2);
+    if (count == 0) return;
+    const std::uint64_t oldest = files.front().number;
+    // RocksDB rounds down.
+    compact(std::min(1.0, (static_cast<double>(count) + 0.5) / static_cast<double>(files.size())));
+    files = blob_files();
+    if (!is_worth_rewriting(files, 0) || files.front().number == oldest) return;
+  }
+}
+
+std::vector<Database::BlobFile> Database::blob_files() const {
   rocksdb::ColumnFamilyMetaData metadata;
   db_->GetColumnFamilyMetaData(&metadata);
-  std::uint64_t total = 0;
-  std::uint64_t garbage = 0;
+  std::vector<BlobFile> files;
+  files.reserve(metadata.blob_files.size());
   for (const auto& file : metadata.blob_files) {
-    total += file.total_blob_bytes;
-    garbage += file.garbage_blob_bytes;
+    files.push_back({file.blob_file_number, file.total_blob_bytes - file.garbage_blob_bytes,
+                     file.garbage_blob_bytes});
   }
-  if (garbage < much_garbage_ || garbage * 2 <= total) return;
-  // No more than the disk has room for, even if those files should be all live.
-  compact(
-      std::min(1.0, static_cast<double>(free_space_at(path_)) / 2 / static_cast<double>(total)));
+  std::ranges::sort(files, {}, &BlobFile::number);
+  return files;
+}
+
+bool Database::is_worth_rewriting(std::span<const BlobFile> files, double least_share) const {
+  std::uint64_t live = 0;
+  std::uint64_t garbage = 0;
+  for (const BlobFile& file : files) {
+    live += file.live_bytes;
+    garbage += file.garbage_bytes;
+  }
+  return garbage > 0 && garbage >= much_garbage_ &&
+         static_cast<double>(garbage) > least_share * static_cast<double>(live + garbage);
+}
+
+std::size_t Database::oldest_that_fit(std::span<const BlobFile> files, std::uint64_t newest,
+                                      std::uint64_t room) {
+  std::size_t count = 0;
+  for (const BlobFile& file : files) {
+    if (file.number > newest || file.live_bytes > room) break;
+    room -= file.live_bytes;
+    ++count;
+  }
+  return count;
 }
 
 void Database::compact(double rewritten_share) {

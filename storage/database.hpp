@@ -5,8 +5,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "routing/changes.hpp"
 #include "storage/types.hpp"
@@ -82,12 +84,24 @@ class Database {
   // The same for a range of keys, whose size is not known.
   void note_erased_range();
   // Gives back the space of deleted data, if there is enough to be worth the work.
-  void reclaim_space();
+  void reclaim_space(bool disk_is_low);
   // Makes a reclaim_space() that is running return soon. No write may follow.
   void stop_background_work();
 
  private:
-  bool has_much_garbage() const;
+  struct BlobFile {
+    std::uint64_t number;
+    std::uint64_t live_bytes;
+    std::uint64_t garbage_bytes;
+  };
+
+  bool has_much_garbage(bool disk_is_low) const;
+  // Oldest first.
+  std::vector<BlobFile> blob_files() const;
+  bool is_worth_rewriting(std::span<const BlobFile> files, double least_share) const;
+  // How many of the first files, up to number `newest`, hold no more than `room` that is live.
+  static std::size_t oldest_that_fit(std::span<const BlobFile> files, std::uint64_t newest,
+                                     std::uint64_t room);
   // Also rewrites the live blobs of this share of the blob files, the oldest.
   void compact(double rewritten_share);
 

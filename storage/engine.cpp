@@ -114,8 +114,9 @@ bool Engine::has_sweeping() const {
 void Engine::sweep() { (durable_->sweeper.has_work() ? durable_ : spill_owner_)->sweeper.step(); }
 
 void Engine::reclaim_space() {
-  durable_->database.reclaim_space();
-  if (Part* const spill = spill_) spill->database.reclaim_space();
+  const bool disk_is_low = settings_.allowances->disk_is_low;
+  durable_->database.reclaim_space(disk_is_low);
+  if (Part* const spill = spill_) spill->database.reclaim_space(disk_is_low);
 }
 
 void Engine::stop_background_work() {

@@ -126,6 +126,8 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   // Chunks go to blob files, which compactions do not copy. A file goes when its last chunk does.
   options.enable_blob_files = true;
   options.min_blob_size = kib;
+  // A file is rewritten whole, and a disk at its limit must have room for that.
+  options.blob_file_size = options.write_buffer_size / 2;
   options.compression = rocksdb::kNoCompression;
   options.level_compaction_dynamic_level_bytes = true;
 

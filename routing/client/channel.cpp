@@ -64,6 +64,7 @@ bool Channel::execute(Command& command) {
     const Refusal& refusal = std::get<Refusal>(command.action);
     fail(is_open ? refusal.error : not_open(), refusal.cause);
   }
+  link_.host.send_on_dead_letters();
   return true;
 }
 

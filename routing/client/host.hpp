@@ -21,11 +21,15 @@ struct Host {
 
   // Lets the queues act on all that has happened, as far as this turn's fuel goes.
   void catch_up() {
-    route_dead_letters(context, topology, router);
+    send_on_dead_letters();
     for (; context.fuel > 0 && !context.queue_work.empty(); --context.fuel) {
       context.queue_work.run_first();
-      route_dead_letters(context, topology, router);
+      send_on_dead_letters();
     }
+  }
+  // Requires: no queue is at work.
+  void send_on_dead_letters() {
+    if (!context.dead_letters.empty()) route_dead_letters(context, topology, router);
   }
 
   Context context;

@@ -12,10 +12,7 @@ namespace {
 std::size_t size_of_further_copies(const Publish& publish, const Route& route) {
   const auto copies = static_cast<std::size_t>(std::ranges::count_if(
       route.queues, [&](const Queue* queue) { return queue->stores(publish.traits); }));
-  if (copies <= 1) return 0;
-  const amqp::Message& message = *publish.message;
-  const std::size_t shared = message.large_body() == nullptr ? 0 : message.body().size();
-  return (copies - 1) * (message.footprint() - shared);
+  return copies <= 1 ? 0 : (copies - 1) * publish.message->copied_bytes();
 }
 
 }  // namespace

@@ -37,9 +37,10 @@ struct Context {
   }
 
   Allowances& allowances() const { return *settings.allowances; }
-  // One input can bring far more than its size, by fan-out.
-  bool is_overrun() const {
-    return memory.used() > memory.limit() + settings.overrun_memory ||
+  // One input can bring far more than its size, by fan-out. `spared` bytes of messages do not
+  // count.
+  bool is_overrun(std::size_t spared = 0) const {
+    return memory.used() - spared > memory.limit() + settings.overrun_memory ||
            journal.waiting_bytes() > journal.limit() + settings.overrun_memory;
   }
 
@@ -60,6 +61,9 @@ struct Context {
   std::int64_t fuel = 0;
 
   std::vector<DeadLetter> dead_letters;
+  // What those would take if each went to every queue.
+  std::size_t dead_letter_bytes_at_most = 0;
+  std::size_t queue_count = 0;
   std::vector<std::string> warnings;
   bool stopping = false;
   bool buffers_are_short = false;  // A copy for this turn, since every delivery asks.

@@ -71,8 +71,8 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // The next message. If there is none though some are ready, `retry` runs when there may be.
   std::optional<Taken> get(bool no_ack, Task& retry);
   void settle(Place place, Outcome outcome);
-  // True while rejected messages may be waiting to be read from disk. They count as ready, and a
-  // purge would lose them, so `retry` is made to wait.
+  // True while rejected messages may be waiting to be read from disk, or for room. They count as
+  // ready, and a purge would lose them, so `retry` is made to wait.
   bool is_still_dead_lettering(Task& retry);
   std::uint64_t purge();
   // Empties it for good, and orphans its consumers.
@@ -119,6 +119,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   bool expire_within(Chunk& chunk);
   void trim();
   bool drop(Place place, DeathReason reason);
+  bool has_room_for_dead_letter();
   void kill_held(Place place, DeathReason reason);
   void remove(Place place, DeathReason reason);
 
@@ -143,6 +144,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   Task work_{[this] { work(); }};
   Alarm<WallTime> deadline_alarm_{[this] { wake(); }};
   Alarm<CommitId> commit_alarm_{[this] { wake(); }};
+  Alarm<SteadyTime> disk_alarm_{[this] { wake(); }};
   std::function<void(Queue&)> on_unused_;
   Task delete_again_{[this] { delete_as_unused(); }};
   Alarm<SteadyTime> unused_alarm_{[this] { delete_as_unused(); }};

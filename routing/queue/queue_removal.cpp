@@ -1,13 +1,18 @@
 // How messages leave a queue undelivered: by expiry, overflow, rejection or the delivery limit.
 //
 // Each step that cannot be taken now has arranged for work() to run again: when the page has been
-// read, when the disk has caught up, or in the next turn.
+// read, when the disk has caught up or has room, or in the next turn.
 
 #include <algorithm>
 
 #include "routing/queue/queue.hpp"
 
 namespace routing {
+namespace {
+
+constexpr Duration between_looks_at_disk = std::chrono::milliseconds{250};
+
+}  // namespace
 
 WallTime Queue::deadline_of(const Slot& slot) const {
   if (options_.message_ttl == forever) return slot.deadline();
@@ -77,12 +82,8 @@ bool Queue::drop(Place place, DeathReason reason) {
     wake();
     return false;
   }
-  if (options_.dead_letter_exchange) {
-    if (context_.journal.congested()) {
-      context_.journal.await(commit_alarm_, context_.journal.pending());
-      return false;
-    }
-    if (!backlog_.fetch(place)) return false;
+  if (options_.dead_letter_exchange && !(has_room_for_dead_letter() && backlog_.fetch(place))) {
+    return false;
   }
   --context_.fuel;
   backlog_.read_ahead_of(place);
@@ -91,13 +92,31 @@ bool Queue::drop(Place place, DeathReason reason) {
   return true;
 }
 
+bool Queue::has_room_for_dead_letter() {
+  Journal& journal = context_.journal;
+  if (context_.allowances().disk_for_dead_letters <= 0) {
+    context_.timeouts.set_no_later_than(disk_alarm_, context_.now.steady + between_looks_at_disk);
+  } else if (journal.congested() || context_.is_overrun(backlog_.memory())) {
+    // Our own messages are spared, or a large one would be read and evicted for ever.
+    journal.await(commit_alarm_, journal.pending());
+  } else if (context_.dead_letter_bytes_at_most > journal.limit()) {
+    // Routing those first shows what they really take. The detour costs no fuel.
+    if (!work_.link.is_linked()) ++context_.fuel;
+    wake();
+  } else {
+    return true;
+  }
+  return false;
+}
+
 void Queue::kill_held(Place place, DeathReason reason) {
-  if (!options_.dead_letter_exchange || (place.slot().message && !backlog_.may_have_doomed())) {
+  if (!options_.dead_letter_exchange ||
+      (place.slot().message && !backlog_.may_have_doomed() && has_room_for_dead_letter())) {
     remove(place, reason);
     return;
   }
-  // It was evicted, or must not overtake one that was. It waits in its place, overdue, and its
-  // fate is stored with it.
+  // It was evicted, must not overtake one that was, or has no room. It waits in its place, overdue,
+  // and its fate is stored with it.
   place.slot().doom = reason;
   backlog_.restore(place);
   wake();
@@ -114,6 +133,8 @@ bool Queue::is_still_dead_lettering(Task& retry) {
 void Queue::send_dead_letter(const amqp::MessageRef& message, DeathReason reason) {
   type_stats().dead_letters.add(static_cast<DeathStat>(reason), context_.now.steady);
   context_.dead_letters.push_back({shared_from_this(), message, reason});
+  context_.dead_letter_bytes_at_most +=
+      (message->copied_bytes() + sizeof(Slot)) * context_.queue_count;
 }
 
 void Queue::remove(Place place, DeathReason reason) {

@@ -15,17 +15,16 @@ enum class Shortage : std::uint8_t { none, disk, memory, intake, body_on_disk, b
 struct Headroom {
   // What holds up every publish now.
   Shortage shortage() const {
-    if (disk_is_low) return Shortage::disk;
+    if (allowances->disk_is_low) return Shortage::disk;
     if (allowances->memory_is_low) return Shortage::memory;
     return allowances->intake.is_exceeded() ? Shortage::intake : Shortage::none;
   }
-  bool has_alarm() const { return disk_is_low || allowances->memory_is_low; }
+  bool has_alarm() const { return allowances->disk_is_low || allowances->memory_is_low; }
   // Connections then read and write in small steps.
   bool buffers_are_short() const { return allowances->buffers.is_half_used(); }
 
   std::shared_ptr<routing::Allowances> allowances = std::make_shared<routing::Allowances>();
   std::size_t max_message_size = routing::Allowance::unlimited;
-  std::atomic<bool> disk_is_low{false};
   // How many bytes of large bodies the disk could still take.
   std::atomic<std::uint64_t> disk_room{UINT64_MAX};
 };

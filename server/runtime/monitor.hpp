@@ -35,7 +35,7 @@ class Monitor {
 
   // Any thread may call these.
   std::vector<Alarm> alarms() const;
-  bool is_low_on_disk() const { return headroom_.disk_is_low; }
+  bool is_low_on_disk() const { return headroom_.allowances->disk_is_low; }
   bool is_low_on_memory() const { return headroom_.allowances->memory_is_low; }
   std::uint64_t disk_free_limit() const { return disk_free_limit_; }
   std::uint64_t disk_free() const { return disk_free_; }
@@ -53,6 +53,7 @@ class Monitor {
 
   // Each returns how soon it should look again.
   std::chrono::milliseconds check_disk();
+  void grant_disk_to_dead_letters(std::uint64_t room);
   std::chrono::milliseconds check_memory();
 
   const Settings& settings_;

@@ -2,15 +2,18 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from pika import spec
 
 from support import wire
+from support.api import Api
 from support.backlog import MIB, Backlog
 from support.raw import CAPABILITIES, RawClient
 from support.waiting import wait_until
@@ -99,6 +102,60 @@ def test_more_than_the_disk_holds_goes_through(broker, disk, publisher, open_raw
     sender.join()
     assert "store has failed" not in broker.log
     wait_until(lambda: is_well(broker), "the alarm to end")
+
+
+def test_space_comes_back_from_files_that_another_queue_shares(broker, disk, publisher, open_raw):
+    client, sent = publisher(), 0
+    drained, kept = Backlog("drained", 0, 20_000), Backlog("kept", 0, 20_000)
+    for backlog in drained, kept:
+        client.call(spec.Queue.Declare(queue=backlog.queue, durable=True))
+    # The larger part stays, so no file is mostly garbage.
+    while sent < 50 * MIB:
+        for backlog, share in (drained, 2), (kept, 3):
+            for _ in range(share):
+                client.publish(backlog.queue, *backlog.message(backlog.count))
+                backlog.count, sent = backlog.count + 1, sent + backlog.size
+    client.close()
+    # A start empties the log, whose space could otherwise end the alarm.
+    broker.restart()
+    (disk / "other").write_bytes(bytes(max(shutil.disk_usage(disk).free - 10 * MIB, 0)))
+    wait_until(lambda: not is_well(broker), "the alarm")
+
+    drain(open_raw(broker), drained, range(drained.count))
+    wait_until(lambda: is_well(broker), "the alarm to end")
+    kept.expect_exactly(open_raw(broker), range(kept.count))
+    assert "store has failed" not in broker.log
+
+
+@pytest.mark.limit("Disk space for dead letters")
+@pytest.mark.parametrize("death", ["expired", "rejected"])
+def test_dead_letters_that_outgrow_the_disk_wait_for_room(broker, open_raw, death):
+    client, copies = open_raw(broker), ["a", "b", "c", "d"]
+    for queue in copies:
+        client.call(spec.Queue.Declare(queue=queue, durable=True))
+        client.call(spec.Queue.Bind(queue=queue, exchange="amq.fanout"))
+    backlog = Backlog("jobs", 1200, 20_000)
+    backlog.fill(open_raw(broker))
+    rules = {"dead-letter-exchange": "amq.fanout"}
+    if death == "expired":
+        rules["message-ttl"] = 0
+    assert Api(broker.http_url).request(
+        "PUT", "policies/%2F/all", {"pattern": "^jobs$", "definition": rules}).status == 201
+    if death == "rejected":
+        client.consume("jobs")
+        tags = [client.read_delivery()[0].delivery_tag for _ in range(backlog.count)]
+        client.send(spec.Basic.Nack(tags[-1], multiple=True, requeue=False))
+    wait_until(lambda: not is_well(broker), "the alarm")
+
+    def read_all(queue):
+        reader = open_raw(broker)
+        reader.consume(queue, no_ack=True)
+        return [reader.read_delivery()[2] for _ in range(backlog.count)]
+
+    with ThreadPoolExecutor(len(copies)) as pool:
+        for bodies in pool.map(read_all, copies):
+            assert bodies == [backlog.message(number)[0] for number in range(backlog.count)]
+    assert "store has failed" not in broker.log
 
 
 @pytest.mark.parametrize("restart", ["no restart", "clean restart", "kill -9"])

@@ -97,7 +97,9 @@ class Broker {
       case Act::drop_socket: drop_socket(); break;
       case Act::toggle_reading: client().reads = !client().reads; break;
       case Act::toggle_disk: host_->disk_is_stalled = !host_->disk_is_stalled; break;
-      case Act::toggle_alarm: headroom_.disk_is_low = !headroom_.disk_is_low; break;
+      case Act::toggle_alarm:
+        headroom_.allowances->disk_is_low = !headroom_.allowances->disk_is_low;
+        break;
       case Act::restart_host: restart(); break;
       case Act::give_up_input: client().protocol.give_up_input(amqp::shutdown_error()); break;
       default: break;

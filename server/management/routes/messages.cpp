@@ -15,8 +15,11 @@ using routing::Inspector;
 using routing::Outcome;
 
 constexpr std::int64_t most_got = 100'000;
+
 // A get ends early once its messages hold this much.
-constexpr std::size_t most_got_bytes = 64 * routing::mib;
+std::size_t most_got_bytes(const Settings& settings) {
+  return std::min(64 * routing::mib, settings.memory_limit / 32);
+}
 
 constexpr std::array<std::pair<std::string_view, std::optional<std::string_view> Properties::*>, 10>
     text_properties{{{"content_type", &Properties::content_type},
@@ -170,8 +173,9 @@ Response get(Call& call) {
     throw Refused{404, "not_found", "queue_not_found"};
   }
 
+  const std::size_t most_bytes = most_got_bytes(call.broker.settings);
   std::string array = "[";
-  for (std::int64_t index = 0; index < count && array.size() < most_got_bytes; ++index) {
+  for (std::int64_t index = 0; index < count && array.size() < most_bytes; ++index) {
     const routing::Send got = client.call(amqp::BasicGet{call["queue"]});
     if (!got.content) break;
     array.append(index == 0 ? "" : ",")
@@ -179,7 +183,7 @@ Response get(Call& call) {
   }
   client.send(routing::Settle{0, /*multiple=*/true, outcome});
   client.close();
-  return {200, "application/json", array + "]"};
+  return {200, "application/json", std::move(array) + "]"};
 }
 
 }  // namespace

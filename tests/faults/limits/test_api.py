@@ -125,11 +125,13 @@ def test_parameters(api):
 
 
 @pytest.mark.limit("A get's reply")
-def test_a_get_stops_with_the_message_that_passes_its_limit(unsanitized, start_capped, open_raw):
-    broker = start_capped(mib=512, cpu_seconds=15)
+@pytest.mark.parametrize("memory_mib, reply_mib", [(4096, 64), (64, 2)])
+def test_a_get_stops_with_the_message_that_passes_its_limit(unsanitized, start_capped, open_raw,
+                                                            memory_mib, reply_mib):
+    broker = start_capped("--memory-limit", f"{memory_mib}MiB", mib=512, cpu_seconds=15)
     client = open_raw(broker)
     client.call(spec.Queue.Declare(queue="q"))
-    sizes = [MIB] * 63 + [MIB - 32 * KIB, 32 * KIB, 1]
+    sizes = [MIB] * (reply_mib - 1) + [MIB - 32 * KIB, 32 * KIB, 1]
     client.publish_confirmed("q", ((b"x" * size, wire.NO_PROPERTIES) for size in sizes), window=4)
     got = Api(broker.http_url).take("/", "q")
     assert [message["payload_bytes"] for message in got] == sizes[:-1]

@@ -1,5 +1,6 @@
 """More than memory holds, from publishers that wait for nothing."""
 
+import json
 import threading
 
 import pytest
@@ -7,7 +8,8 @@ from pika import spec
 
 from faults.overload.crowd import LARGEST_BODY, LIMIT, publish_frames, send_together
 from support import wire
-from support.backlog import MIB, numbered_body
+from support.api import Api
+from support.backlog import MIB, Backlog, numbered_body
 from support.waiting import wait_until
 
 PROPERTIES = {"transient": wire.NO_PROPERTIES, "persistent": wire.PERSISTENT}
@@ -50,6 +52,41 @@ def test_one_read_that_fans_out_to_many_queues(broker, open_raw, scale, serves_b
     client.send_bytes(publish_frames("", b"", exchange="amq.fanout") * count)
     serves_bystander()
     assert client.message_count("copy-499") == count
+
+
+@pytest.mark.parametrize("death", ["expired", "rejected"])
+@pytest.mark.parametrize("persistence, size, count",
+                         [("persistent", 20_000, 100), ("transient", 0, 6000)])
+def test_dead_letters_that_fan_out_to_many_queues(broker, open_raw, scale, serves_bystander, death,
+                                                  persistence, size, count):
+    client, count, copies = open_raw(broker), scale(count), 200
+    for number in range(copies):
+        client.send(spec.Queue.Declare(queue=f"copy-{number}", durable=True, nowait=True))
+        client.send(spec.Queue.Bind(queue=f"copy-{number}", exchange="amq.fanout", nowait=True))
+    client.call(spec.Queue.Declare(queue="jobs", durable=True,
+                                   arguments={"x-dead-letter-exchange": "amq.fanout"}))
+    client.publish_confirmed("jobs", [(bytes(size), PROPERTIES[persistence])] * count)
+    if death == "expired":
+        policy = {"pattern": "^jobs$", "definition": {"message-ttl": 0}}
+        assert Api(broker.http_url).request("PUT", "policies/%2F/all", policy).status == 201
+    else:
+        client.consume("jobs")
+        tags = [client.read_delivery()[0].delivery_tag for _ in range(count)]
+        client.send(spec.Basic.Nack(tags[-1], multiple=True, requeue=False))
+    serves_bystander()
+    wait_until(lambda: client.message_count(f"copy-{copies - 1}") == count, "all the dead letters")
+    assert client.message_count("jobs") == 0
+
+
+def test_a_get_over_http_of_more_than_memory_holds(broker, open_raw):
+    backlog = Backlog("jobs", 4000, 20_000)
+    backlog.fill(open_raw(broker))
+    reply = Api(broker.http_url).request("POST", "queues/%2F/jobs/get", {
+        "count": backlog.count, "ackmode": "ack_requeue_false", "encoding": "base64"})
+    assert reply.status == 200
+    got = len(json.loads(reply.body))
+    assert got > 0
+    assert open_raw(broker).message_count("jobs") == backlog.count - got
 
 
 @pytest.mark.parametrize("greed", ["publishes", "gets", "declares"])
