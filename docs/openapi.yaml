@@ -86,6 +86,7 @@ components:
       properties: {
         messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
+        messages_delayed: *count, messages_retrying: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate}
     Overview:
       type: object
@@ -155,6 +156,7 @@ components:
         metadata: {$ref: '#/components/schemas/VhostSettings'}, tracing: *flag,
         cluster_state: *table, messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
+        messages_delayed: *count, messages_retrying: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate,
         recv_oct: *count, recv_oct_details: *rate, send_oct: *count, send_oct_details: *rate,
         message_stats: {$ref: '#/components/schemas/MessageStats'}}
@@ -178,6 +180,7 @@ components:
         policy: *maybe_text, operator_policy: *maybe_text, effective_policy_definition: *table,
         messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
+        messages_delayed: *count, messages_retrying: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate,
         messages_ram: *count, messages_persistent: *count, message_bytes: *count,
         message_bytes_ready: *count, message_bytes_unacknowledged: *count,
@@ -226,6 +229,13 @@ components:
     Routed:
       type: object
       properties: {routed: *flag}
+    BackupSettings:
+      type: object
+      description: The name is the time in UTC unless given
+      properties: {name: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$'}}
+    Backup:
+      type: object
+      properties: {name: *text, path: *text, bytes: *count}
     Probe:
       type: object
       required: [routing_key]
@@ -388,6 +398,8 @@ components:
       content: {application/json: {schema: {$ref: '#/components/schemas/ExchangeSettings'}}}
     Publish: &PublishBody
       content: {application/json: {schema: {$ref: '#/components/schemas/Publish'}}}
+    BackupSettings: &BackupSettingsBody
+      content: {application/json: {schema: {$ref: '#/components/schemas/BackupSettings'}}}
     Probe: &ProbeBody
       content: {application/json: {schema: {$ref: '#/components/schemas/Probe'}}}
     BindingSettings: &BindingSettingsBody
@@ -480,6 +492,8 @@ x-responses:
     application/json: {schema: {$ref: '#/components/schemas/Exchange'}}}}}
   Routed: &Routed {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Routed'}}}}}
+  Backup: &Backup {default: *refusal, '201': {description: Taken, content: {
+    application/json: {schema: {$ref: '#/components/schemas/Backup'}}}}}
   Route: &Route {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Route'}}}}}
   Binding: &Binding {default: *refusal, '200': {description: OK, content: {
@@ -832,6 +846,11 @@ paths:
     get: {summary: Export one virtual host, x-role: administrator, responses: *Definitions}
     post: {summary: Import into one virtual host, x-role: administrator,
            requestBody: *DefinitionsBody, responses: *imported}
+
+  # Backups; see backup.md
+  /api/backups:
+    post: {summary: "Copy the data directory, messages included, into --backup-dir",
+           x-role: administrator, requestBody: *BackupSettingsBody, responses: *Backup}
 
   # Health; see monitoring.md
   /api/aliveness-test/{vhost}:

@@ -182,13 +182,32 @@ def test_our_own_export_makes_an_equal_broker(own_api, start_broker):
     assert other.get("definitions") == exported
 
 
+def test_a_delaying_exchange_and_backoff_are_exported_and_imported(own_api, start_broker):
+    own_api.put("exchanges/%2F/later", {"type": "x-delayed-message", "durable": True,
+                                        "arguments": {"x-delayed-type": "topic"}})
+    own_api.put("queues/%2F/jobs", {"durable": True, "arguments": {
+        "x-delayed-retry-min": 10, "x-delayed-retry-factor": 1.5, "x-visibility-timeout": 500}})
+    own_api.post("bindings/%2F/e/later/q/jobs", {"routing_key": "#"})
+    exported = own_api.get("definitions")
+    other = Api(start_broker().http_url)
+    assert other.post("definitions", exported) is None
+    assert other.get("definitions") == exported
+
+
+def test_a_delaying_exchange_without_its_inner_type_is_a_conflict(own_api):
+    status, _, reason = own_api.request("POST", "definitions", {"exchanges": [
+        {"name": "later", "vhost": "/", "type": "x-delayed-message"}]}).refusal()
+    assert status == 400 and "x-delayed-type" in reason
+
+
 def test_a_file_from_rabbitmq_3_imports_and_what_cannot_is_reported(broker, own_api):
     skipped = own_api.post("definitions", FILE_3.read_bytes())["skipped"]
     assert_each_is_named(
         skipped, ["'mover'", "shovel"], ["'origin'", "federation-upstream"],
         ["'mirror'", "'ha-mode'"], ["'mirror'", "'ha-sync-mode'"], ["'mirror'", "whole policy"],
-        ["'mixed'", "'ha-mode'"], ["'mixed'", "'ha-params'"], ["'later'", "x-delayed-message"],
-        ["bindings[1]", "'later'"])
+        ["'mixed'", "'ha-mode'"], ["'mixed'", "'ha-params'"], ["'dice'", "x-random"],
+        ["bindings[1]", "'dice'"])
+    assert own_api.get("exchanges/post/later")["type"] == "x-delayed-message"
     assert all(part in broker.log for part in skipped)
     assert own_api.as_user(("admin", "admin-secret")).get("whoami")["tags"] == [
         "administrator", "management"]

@@ -33,6 +33,7 @@ BODIES = {
     "Publish": {"routing_key": "key", "properties": {"headers": {"a": 1}}, "payload": "",
                 "payload_encoding": "string"},
     "Probe": {"routing_key": "key"}, "LimitValue": {"value": 8}, "Parameter": {"value": POLICY},
+    "BackupSettings": {"name": "copy"},
     "Definitions": {"queues": [{"name": "imported", "vhost": "v"}]}}
 
 

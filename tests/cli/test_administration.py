@@ -34,7 +34,7 @@ def test_status_counts_what_the_broker_holds(offline, start_broker):
     cli("publish", "q", "one")
     lines = rows(cli("status"))
     assert ["Queues", "1"] in lines and ["Alarms", "none"] in lines
-    assert ["Messages", "1", "ready,", "0", "unacknowledged"] in lines
+    assert "Messages 1 ready, 0 unacknowledged, 0 delayed, 0 retrying".split() in lines
     status = cli.json("status")
     assert (status["queue_totals"]["messages"], status["alarms"]) == (1, [])
     assert status["node"]["mem_used"] > 0
@@ -222,3 +222,12 @@ def test_an_import_names_each_conflict_and_changes_nothing(here, channel):
     result = here.run("definitions", "import", "-", "--json", stdin=file.encode(), status=1)
     assert len(json.loads(result.stdout)["conflicts"]) == len(taken)
     assert "line 2, column" in here.error(1, "definitions", "import", "-", stdin=b"{\n!")
+
+
+def test_backup_prints_where_it_is(cli, start_broker, tmp_path):
+    own = cli.at(start_broker("--backup-dir", tmp_path).http_url)
+    assert own("backup", "monday") == f"{tmp_path}/monday\n"
+    assert "exists already" in own.error(1, "backup", "monday")
+    assert "'name': expected" in own.error(1, "backup", "../monday")
+    taken = own.json("backup")
+    assert taken["path"] == str(tmp_path / taken["name"]) and taken["bytes"] > 0

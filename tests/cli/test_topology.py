@@ -45,10 +45,11 @@ def test_a_list_has_counts_and_takes_columns_and_an_order(cli, here, channel, vh
         publish(channel, name, *[b"x"] * count)
     channel.basic_get("b")
     head, *rows = map(str.split, here("queues").splitlines())
-    assert head == ["VHOST", "NAME", "MESSAGES", "READY", "UNACKED", "CONSUMERS", "OLDEST"]
-    assert [row[:6] for row in rows] == [[vhost, "a", "2", "2", "0", "0"],
-                                         [vhost, "b", "10", "9", "1", "0"],
-                                         [vhost, "c", "0", "0", "0", "0"]]
+    assert head == ["VHOST", "NAME", "MESSAGES", "READY", "UNACKED", "DELAYED", "RETRYING",
+                    "CONSUMERS", "OLDEST"]
+    assert [row[:8] for row in rows] == [[vhost, "a", "2", "2", "0", "0", "0", "0"],
+                                         [vhost, "b", "10", "9", "1", "0", "0", "0"],
+                                         [vhost, "c", "0", "0", "0", "0", "0", "0"]]
     assert [one["name"] for one in here.json("queues", "--sort", "ready")] == ["c", "a", "b"]
     assert here("queues", "--columns", "name,messages", "--sort", "messages", "--reverse") == (
         "NAME  MESSAGES\n"
@@ -139,3 +140,17 @@ def test_bindings_differ_by_key_and_arguments(here):
     here("bindings", "delete", "amq.headers", "q", "--arg", "size=2")
     [left] = here.json("bindings", "--source", "amq.headers", "--queue", "q")
     assert left["arguments"] == {"size": 1}
+
+
+def test_a_delaying_exchange_and_the_counts_of_waiting_messages(here, channel):
+    here("exchanges", "declare", "later", "--type", "x-delayed-message",
+         "--arg", "x-delayed-type=fanout")
+    here("queues", "declare", "q", "--arg", "x-delayed-retry-min=3600000",
+         "--arg", "x-delayed-retry-jitter=0.1")
+    here("bindings", "add", "later", "q")
+    for delay in 0, 3_600_000, 3_600_000:
+        here("publish", "--exchange", "later", "key", "body", "--header", f"x-delay={delay}")
+    channel.basic_reject(channel.basic_get("q")[0].delivery_tag)
+    channel.close()
+    [queue] = here.json("queues")
+    assert [queue[f"messages{kind}"] for kind in ("", "_delayed", "_retrying")] == [3, 2, 1]

@@ -75,3 +75,14 @@ def test_the_default_exchange_draws_some_queues_and_counts_the_rest(console, vho
     tester = console.panel("Which queues would get this key?")
     tester.fill({"Routing key": "q99\n"})
     tester.wait_for("No queue would get it")
+
+
+def test_a_delaying_exchange_is_added_and_drawn_as_its_inner_type(console, vhost, channel):
+    console.go("exchanges", query=f"vhost={vhost}")
+    console.click("Add exchange")
+    console.dialog.add_pair("argument", "x-delayed-type", "fanout")
+    console.answer("Add", {"Name": "later", "Type": "x-delayed-message"})
+    channel.queue_declare("jobs")
+    channel.queue_bind("jobs", "later")
+    console.click("later")
+    console.panel("Where it routes").wait_for("x-delayed-message", "any key", "jobs")

@@ -138,3 +138,18 @@ def test_a_name_that_a_browser_would_resolve_reaches_no_other_queue(console, vho
     console.go("queues", vhost, ".")
     console.wait_for("cannot put the name “.” in a URL")
     assert "Purge" not in console.text()
+
+
+def test_delayed_and_retrying_messages_are_counted(console, vhost, channel):
+    channel.queue_declare("jobs", arguments={"x-delayed-retry-min": 3_600_000})
+    publish(channel, "jobs", b"failing")
+    publish(channel, "jobs", b"a", b"b", headers={"x-deliver-after": 3_600_000})
+    channel.basic_reject(get(channel, "jobs").method.delivery_tag)
+    console.go("queues", query=f"vhost={vhost}")
+    console.wait_for_column("Retrying", ["1"])
+    assert [console.column(name) for name in ("Ready", "Delayed", "Total")] == [["0"], ["2"], ["3"]]
+    console.click("jobs")
+    console.figure("Delayed").wait_for("2")
+    console.figure("Retrying").wait_for("1")
+    console.click("Purge")
+    console.dialog.wait_for("3 at present")

@@ -17,9 +17,14 @@ LEFT_BEHIND = {
     "confirms": {"readings": 1000},
     "priorities": {"print-jobs": 0},
     "retry": {"webhooks": 0, "webhooks.waiting": 0, "webhooks.parked": 1},
+    "delay": {"reminders": 0},
+    "backoff": {"outbox": 0, "outbox.bounced": 1},
+    "visibility_timeout": {"videos": 0},
     "nodejs": {"tasks": 0},
     "amqp_cpp": {"tasks": 0},
 }
+JOBS = {"delay", "backoff", "visibility_timeout"}
+ONLY_LEVERET = pytest.mark.deliberate_difference("RabbitMQ 4.2 lacks these features")
 
 
 def blocks(checkout, example, language):
@@ -43,7 +48,9 @@ def play(start, terminals):
         assert program.interrupt() == (0, output)
 
 
-@pytest.mark.parametrize("example", LEFT_BEHIND)
+@pytest.mark.parametrize("example", [
+    pytest.param(example, marks=[ONLY_LEVERET] if example in JOBS else [])
+    for example in LEFT_BEHIND])
 def test_the_transcript_is_true(example, checkout, start, channel):
     play(start, blocks(checkout, example, "console"))
     expected = LEFT_BEHIND[example]

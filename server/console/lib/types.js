@@ -39,7 +39,7 @@
 /**
  * @typedef {Declared & Depth & {exclusive: boolean, consumers: number, message_bytes: number,
  *   memory: number, oldest_message_age: number | null, effective_policy_definition: Table,
- *   consumer_details: Consumer[]}} Queue
+ *   messages_delayed: number, messages_retrying: number, consumer_details: Consumer[]}} Queue
  */
 
 /**

@@ -7,6 +7,8 @@ import { rateColumn, textColumn, vhostColumn } from '../ui/table.js';
 
 /** @typedef {import('../lib/types.js').Exchange} Exchange */
 
+const types = ['direct', 'topic', 'fanout', 'headers', 'x-consistent-hash', 'x-delayed-message'];
+
 export const exchangeSettings = ['alternate-exchange', 'hash-header', 'hash-property'];
 
 /** @param {Exchange} exchange */
@@ -23,10 +25,11 @@ function addExchange(list) {
     body: [
       nameField(),
       row(selectField('Virtual host', 'vhost', list.vhosts(), list.chosenVhost()),
-        selectField('Type', 'type', ['direct', 'topic', 'fanout', 'headers', 'x-consistent-hash'])),
+        selectField('Type', 'type', types)),
       row(checkField('Durable', 'durable', true), checkField('Auto-delete', 'auto_delete'),
         checkField('Internal', 'internal')),
-      pairsField('Arguments', 'arguments', { noun: 'argument', suggestions: exchangeSettings }),
+      pairsField('Arguments', 'arguments',
+        { noun: 'argument', suggestions: [...exchangeSettings, 'x-delayed-type'] }),
     ],
     action: (values) => create(path('exchanges', values.text('vhost'), values.text('name')), {
       type: values.text('type'),

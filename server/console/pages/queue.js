@@ -30,7 +30,8 @@ export function queuePage(vhost, name) {
 
   const purge = () => askToDestroy({
     verb: 'Purge', noun: 'queue', name,
-    consequence: `Every ready message will be lost: ${count(queue.messages_ready)} at present.`,
+    consequence: 'Every ready, delayed or retrying message will be lost: '
+      + `${count(queue.messages - queue.messages_unacknowledged)} at present.`,
     action: () => remove(path('queues', vhost, name, 'contents')),
     done: 'Queue purged',
   });
@@ -60,6 +61,8 @@ export function queuePage(vhost, name) {
       charts.draw();
       render(figures, tiles([
         ['Messages', count(queue.messages)],
+        ['Delayed', count(queue.messages_delayed)],
+        ['Retrying', count(queue.messages_retrying)],
         ['Oldest message', duration(queue.oldest_message_age)],
         ['Consumers', count(queue.consumers), isUnattended(queue) && 'warn'],
         ['Size of bodies', bytes(queue.message_bytes)],

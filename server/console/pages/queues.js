@@ -11,7 +11,8 @@ import { countColumn, rateColumn, vhostColumn } from '../ui/table.js';
 /** A policy names them so, and a queue's arguments with `x-` in front. */
 export const queueSettings = ['message-ttl', 'expires', 'max-length', 'max-length-bytes',
   'overflow', 'dead-letter-exchange', 'dead-letter-routing-key', 'delivery-limit', 'max-priority',
-  'single-active-consumer', 'consumer-timeout'];
+  'single-active-consumer', 'consumer-timeout', 'visibility-timeout', 'delayed-retry-type',
+  'delayed-retry-min', 'delayed-retry-max', 'delayed-retry-factor', 'delayed-retry-jitter'];
 
 /** @param {import('../lib/types.js').Queue} queue */
 export const isUnattended = ({ consumers, messages }) => consumers === 0 && messages > 0;
@@ -66,6 +67,8 @@ export function queuesPage() {
       queue.auto_delete && 'auto-delete', queue.policy && `policy ${queue.policy}`]) },
     countColumn('Ready', 'messages_ready'),
     countColumn('Unacked', 'messages_unacknowledged'),
+    countColumn('Delayed', 'messages_delayed'),
+    countColumn('Retrying', 'messages_retrying'),
     countColumn('Total', 'messages'),
     consumersColumn,
     rateColumn('In', 'publish'),

@@ -20,6 +20,7 @@ import { code, link, pairs } from './parts.js';
  * @property {Stop[]} next
  * @property {string} [type] Of an exchange whose routes are drawn.
  * @property {string} [note] Why they are not.
+ * @property {string} [routesAs] Its type, or the inner type of one that delays.
  * @property {number} [undrawn] How many of its bindings are left out.
  */
 
@@ -53,6 +54,8 @@ async function expand(vhost, stop) {
     stop.next.push({ kind: 'exchange', name: exchangeName(alternate), via: [], next: [] });
   }
   stop.type = exchange.type;
+  stop.routesAs = exchange.type === 'x-delayed-message'
+    ? String(exchange.arguments['x-delayed-type']) : exchange.type;
   stop.undrawn = bindings.filtered_count - bindings.items.length;
 }
 
@@ -107,7 +110,7 @@ export function routeMap(vhost, root, reached) {
     const branches = stop.next.map((next) => h('li', {
       'class': next.via.length === 0 && 'alternate',
       'data-key': `${next.kind} ${next.name} ${next.via.length === 0}`,
-    }, h('span', { class: 'keys' }, conditionOf(next.via, stop.type)), draw(next)));
+    }, h('span', { class: 'keys' }, conditionOf(next.via, stop.routesAs)), draw(next)));
     if (stop.undrawn) branches.push(h('li', {}, h('i', {}, counted(stop.undrawn, 'more binding'))));
     return h('div', { class: 'fork' },
       h('span', { class: `stop ${stop.kind} ${reached ? verdict : ''}` },

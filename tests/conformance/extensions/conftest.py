@@ -1,6 +1,7 @@
 import pytest
 
-from conformance.extensions.tools import dead_letter_to, merged
+from conformance.extensions.tools import QUORUM, counts, dead_letter_to, merged
+from support.api import path
 from support.client import get, publish
 
 
@@ -52,3 +53,15 @@ def outlast(channel, declare_queue):
         get(channel, fired, auto_ack=True)
 
     return wait
+
+
+@pytest.fixture(params=[{}, QUORUM], ids=["classic", "quorum"])
+def either_type(request):
+    """Runs the test with the arguments of each type of queue."""
+    return request.param
+
+
+@pytest.fixture
+def wait_for_counts(api):
+    """wait_for_counts(queue, ready=, unacknowledged=, delayed=, retrying=); the default is 0."""
+    return lambda queue, **expected: api.wait_for(path("queues", "/", queue), counts(**expected))

@@ -1,11 +1,15 @@
 """Shorthands for the tests of RabbitMQ's extensions."""
 
+import contextlib
+import time
+
 import pika
 
 from support.client import bodies, drain, get, wait_for_count
 
 # A TTL or timeout that no test outlives.
 HOUR_MS = 3_600_000
+TEN_YEARS_MS = 315_360_000_000
 QUORUM = {"x-queue-type": "quorum"}
 
 
@@ -20,6 +24,40 @@ def dead_letter_to(queue):
 
 def send(channel, exchange, key, body=b"message", mandatory=False, **properties):
     channel.basic_publish(exchange, key, body, pika.BasicProperties(**properties), mandatory)
+
+
+def after(milliseconds):
+    """Headers that delay a message."""
+    return {"x-deliver-after": milliseconds}
+
+
+def backoff(shortest, **others):
+    """Queue arguments: backoff(10, max=50) has x-delayed-retry-min and x-delayed-retry-max."""
+    return {f"x-delayed-retry-{key}": value for key, value in {"min": shortest, **others}.items()}
+
+
+def extend(channel, tag, milliseconds=None):
+    """Extends the hold on a delivery, and says whether it was still held. Needs confirm mode."""
+    timeout = {} if milliseconds is None else {"x-visibility-timeout": milliseconds}
+    return is_routed(channel, "", "amq.leveret.extend", headers={"x-delivery-tag": tag, **timeout})
+
+
+def unix_ms():
+    return time.time_ns() // 1_000_000
+
+
+@contextlib.contextmanager
+def taking_at_least(milliseconds):
+    started = time.monotonic()
+    yield
+    assert (time.monotonic() - started) * 1000 >= milliseconds
+
+
+def counts(**expected):
+    """counts(ready=1, delayed=2) are those keys of a queue in the API, and 0 for the other two."""
+    return {f"messages_{state}": expected.get(state, 0)
+            for state in ("ready", "unacknowledged", "delayed", "retrying")} | {
+        "messages": sum(expected.values())}
 
 
 def is_routed(channel, exchange, key, **properties):
