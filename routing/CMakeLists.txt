@@ -12,6 +12,7 @@ add_library(routing STATIC
   core/journal.cpp
   core/memory_budget.cpp
   dead_letter.cpp
+  delay.cpp
   exchange/exchange.cpp
   exchange/hash_matcher.cpp
   exchange/headers_matcher.cpp
@@ -21,11 +22,13 @@ add_library(routing STATIC
   inspector.cpp
   intake.cpp
   queue/backlog.cpp
+  queue/backoff.cpp
   queue/lane.cpp
   queue/lane_storage.cpp
   queue/queue.cpp
   queue/queue_options.cpp
   queue/queue_removal.cpp
+  queue/queue_waiting.cpp
   queue/subscribers.cpp
   router.cpp
   rules/pattern.cpp

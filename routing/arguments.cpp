@@ -1,6 +1,7 @@
 #include "routing/arguments.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 namespace routing {
 namespace {
@@ -21,10 +22,21 @@ std::optional<std::int64_t> number_of(FieldValue value) {
 
 bool same_value(FieldValue left, FieldValue right) {
   if (number_of(left)) return number_of(left) == number_of(right);
+  if (left.real() && right.real()) return left.real() == right.real();
   return left.comparable() == right.comparable();
 }
 
 }  // namespace
+
+std::optional<double> any_number_in(FieldValue value) {
+  if (const auto whole = value.integer()) return static_cast<double>(*whole);
+  const auto text = value.text();
+  if (!text) return value.real();
+  double number = 0;
+  const char* const end = text->data() + text->size();
+  const auto parsed = std::from_chars(text->data(), end, number, std::chars_format::fixed);
+  return parsed.ec == std::errc{} && parsed.ptr == end ? std::optional{number} : std::nullopt;
+}
 
 std::optional<std::int64_t> ArgumentReader::integer(std::string_view key, std::int64_t lowest,
                                                     std::int64_t highest) {
@@ -44,9 +56,18 @@ std::optional<std::int64_t> ArgumentReader::integer(std::string_view key, std::i
 }
 
 std::optional<Duration> ArgumentReader::duration(std::string_view key, std::int64_t lowest) {
-  using std::chrono::milliseconds;
-  const auto count = integer(key, lowest, duration_cast<milliseconds>(longest_ttl).count());
-  return count ? std::optional<Duration>{milliseconds{*count}} : std::nullopt;
+  const auto count = integer(key, lowest, longest_ttl_ms);
+  return count ? std::optional<Duration>{std::chrono::milliseconds{*count}} : std::nullopt;
+}
+
+std::optional<double> ArgumentReader::real(std::string_view key, double lowest, double highest) {
+  const auto value = arguments_.find(key);
+  if (!value) return std::nullopt;
+  const auto number = any_number_in(*value);
+  if (number && *number >= lowest && *number <= highest) return number;
+  refuse(key,
+         fmt::format("expected a number from {} to {}, got {}", lowest, highest, with_type(value)));
+  return std::nullopt;
 }
 
 std::optional<bool> ArgumentReader::boolean(std::string_view key) {

@@ -12,6 +12,10 @@
 
 namespace routing {
 
+// The value of an integer, a real or a text of digits: some clients can send no real, and some
+// tools only text.
+std::optional<double> any_number_in(amqp::FieldValue value);
+
 // Reads the arguments of a declaration or a consumer. A bad one reads as absent, and the first
 // is kept as the error, so a caller reads them all and checks once.
 class ArgumentReader {
@@ -25,6 +29,7 @@ class ArgumentReader {
                                       std::int64_t highest = INT64_MAX);
   // In milliseconds, up to longest_ttl.
   std::optional<Duration> duration(std::string_view key, std::int64_t lowest);
+  std::optional<double> real(std::string_view key, double lowest, double highest);
   std::optional<bool> boolean(std::string_view key);
   // An exchange name or a routing key.
   std::optional<std::string> name(std::string_view key);

@@ -10,7 +10,7 @@
 
 #include "amqp/message.hpp"
 #include "routing/definitions.hpp"
-#include "routing/types.hpp"
+#include "routing/lanes.hpp"
 
 // All that a virtual host asks of a store: to write changes, to read chunks back, and to give it
 // its state at start.
@@ -30,6 +30,7 @@ enum class DeathReason : std::uint8_t {
   delivery_limit = 2,
   expired = 3,
   maxlen = 4,
+  retry = 5,  // Only as a doom: it does not die, but leaves its place to wait out its backoff.
 };
 
 enum class SlotState : std::uint8_t { ready, held, settled };
@@ -42,7 +43,7 @@ struct Slot {
   std::uint32_t body_size = 0;
   std::uint32_t returns = 0;  // How often it came back, in a queue that counts that.
   SlotState state = SlotState::ready;
-  // Set when it must be dead-lettered but its body has yet to be read.
+  // Set when it must leave, but its body has yet to be read or there is no room for the move.
   DeathReason doom = DeathReason::none;
 
   Tally tally() const { return {1, body_size}; }
@@ -179,7 +180,7 @@ struct Changes {
   std::vector<Change> list;
 };
 
-// A place in one queue's deadline index.
+// A place in the deadline index of one of a queue's shelves.
 struct DeadlineCursor {
   WallTime deadline = never;
   LaneId lane = 0;
@@ -197,10 +198,16 @@ struct ReadRange {
 struct ReadDue {
   DeadlineCursor from;
   WallTime through;
+  Shelf shelf = Shelf::ready;
 };
 
 // Asks for chunks of both spaces, in order, until `max_bytes` is passed.
 struct Read {
+  Shelf shelf() const {
+    const auto* const range = std::get_if<ReadRange>(&what);
+    return range == nullptr ? std::get<ReadDue>(what).shelf : shelf_of(range->lane);
+  }
+
   QueueId queue{};
   std::variant<ReadRange, ReadDue> what;
   std::size_t max_bytes = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,9 +19,14 @@ namespace routing {
 
 // What a queue needs to know from a message's properties.
 struct Traits {
+  // When a message that is enqueued `now` becomes ready.
+  WallTime due(WallTime now) const { return std::max(now + delay, deliver_at); }
+
   Duration ttl = forever;
   std::uint8_t priority = 0;
   bool persistent = false;
+  Duration delay{};
+  WallTime deliver_at{};
 };
 
 struct Publish {
@@ -29,11 +35,13 @@ struct Publish {
   bool mandatory = false;
   bool wants_direct_reply = false;
   bool impersonates = false;  // Its user_id is not the login's.
+  bool extends_hold = false;  // It is no message, but a request to the channel.
 };
 
 enum class Outcome : std::uint8_t {
   ack,
-  requeue,
+  requeue,    // As a failed attempt: basic.reject, a closed channel, a visibility timeout.
+  hand_back,  // Requeued by basic.nack or basic.recover.
   reject,
   release,  // Requeued after an operator's look, which must not bring the delivery limit nearer.
 };

@@ -1,8 +1,10 @@
 #include "routing/dead_letter.hpp"
 
 #include <set>
+#include <tuple>
 
 #include "amqp/properties.hpp"
+#include "routing/delay.hpp"
 #include "routing/notes.hpp"
 
 namespace routing {
@@ -161,14 +163,18 @@ class Cascade {
   // Returns why no queue took the letter, or nothing if one did.
   std::string_view offer(const DeadLetter& letter, Exchange& exchange) {
     const Death death{letter, context_.now.wall};
-    const amqp::MessageRef message = death.successor(exchange.definition().name);
+    amqp::MessageRef message = death.successor(exchange.definition().name);
     Traits traits = death.traits();
     // What a quorum queue kept on disk stays there, whatever its delivery mode.
     traits.persistent = traits.persistent || letter.source->options().quorum;
 
     std::string_view obstacle = "routes it to no queue";
     std::size_t copies = 0;
-    for (Queue* const queue : router_.route(exchange, *message).queues) {
+    const Route& route = router_.route(exchange, *message);
+    for (std::size_t index = 0; index < route.queues.size(); ++index) {
+      // With nobody to tell of a bad x-delay, the letter goes on undelayed.
+      if (index == route.first_delayed) std::ignore = apply_exchange_delay(message, traits);
+      Queue* const queue = route.queues[index];
       if (death.would_loop_in(queue->name())) {
         obstacle = "routes it in a cycle";
       } else if (!refusers_.contains(queue) && queue->publish_atomically(message, traits)) {
@@ -179,8 +185,7 @@ class Cascade {
         obstacle = "routes it to a full queue";
       }
     }
-    context_.allowances().disk_for_dead_letters -=
-        static_cast<std::int64_t>(copies * message->copied_bytes());
+    context_.use_disk_for_move(copies * message->copied_bytes());
     return copies > 0 ? std::string_view{} : obstacle;
   }
 

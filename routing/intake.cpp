@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "amqp/properties.hpp"
+#include "routing/delay.hpp"
 #include "routing/notes.hpp"
 #include "routing/router.hpp"
 
@@ -13,18 +14,26 @@ using amqp::ReplyCode;
 using std::chrono::milliseconds;
 
 amqp::Result<Duration> parse_expiration(std::string_view text) {
-  constexpr auto longest = duration_cast<milliseconds>(longest_ttl).count();
   const std::string_view digits = text.starts_with('+') ? text.substr(1) : text;
   std::int64_t count = -1;
   const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
   if (status != std::errc{} || end != digits.data() + digits.size() || count < 0 ||
-      count > longest) {
+      count > longest_ttl_ms) {
     return amqp::error(
         ReplyCode::precondition_failed,
         "invalid expiration '{}': expected a whole number of milliseconds from 0 to {}", text,
-        longest);
+        longest_ttl_ms);
   }
   return Duration{milliseconds{count}};
+}
+
+amqp::Result<Traits> read_traits(const amqp::Properties& properties) {
+  Traits traits{forever, properties.priority.value_or(0), properties.persistent()};
+  if (!properties.expiration) return traits;
+  const auto ttl = parse_expiration(*properties.expiration);
+  if (!ttl) return ttl.error();
+  traits.ttl = *ttl;
+  return traits;
 }
 
 // Notes the keys of the CC and BCC headers. If there is a BCC header, `rewritten` becomes the
@@ -61,29 +70,32 @@ amqp::MaybeError note_extra_keys(amqp::Properties properties, amqp::FieldTable& 
 
 }  // namespace
 
+Traits traits_of(const amqp::Message& message) {
+  const auto traits = read_traits(amqp::Properties::of(message.properties()));
+  return traits ? *traits : Traits{};
+}
+
 amqp::MaybeError draft_publish(const amqp::BasicPublish& method, const amqp::ContentHeader& header,
                                std::string_view user, PublishDraft& draft) {
   amqp::Properties properties;
   if (auto failure = properties.decode(header.properties)) return failure;
 
-  Traits traits{forever, properties.priority.value_or(0), properties.persistent()};
-  if (properties.expiration) {
-    const auto ttl = parse_expiration(*properties.expiration);
-    if (!ttl) return ttl.error();
-    traits.ttl = *ttl;
-  }
+  auto traits = read_traits(properties);
+  if (!traits) return traits.error();
 
   amqp::FieldTable notes;
   std::string rewritten;
   if (properties.headers) {
     if (auto failure = note_extra_keys(properties, notes, rewritten)) return failure;
+    if (auto failure = read_delay(*properties.headers, *traits)) return failure;
   }
   auto made = amqp::Message::draft(
       {method.exchange, method.routing_key, rewritten.empty() ? header.properties : rewritten,
        notes.view().encoded()},
       header.body_size);
-  draft = {{std::move(made.message), traits, method.mandatory,
-            properties.reply_to == direct_reply_queue, properties.user_id.value_or(user) != user},
+  draft = {{std::move(made.message), *traits, method.mandatory,
+            properties.reply_to == direct_reply_queue, properties.user_id.value_or(user) != user,
+            method.exchange.empty() && method.routing_key == extend_hold_key},
            made.body};
   return {};
 }

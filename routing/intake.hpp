@@ -19,4 +19,7 @@ struct PublishDraft {
 amqp::MaybeError draft_publish(const amqp::BasicPublish& method, const amqp::ContentHeader& header,
                                std::string_view user, PublishDraft& draft);
 
+// Those of a message that has been taken in, but for its delay.
+Traits traits_of(const amqp::Message& message);
+
 }  // namespace routing

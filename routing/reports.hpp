@@ -17,6 +17,8 @@ struct QueueLoad {
     queues += other.queues;
     ready += other.ready;
     unacknowledged += other.unacknowledged;
+    waiting += other.waiting;
+    retrying += other.retrying;
     persistent += other.persistent;
     resident += other.resident;
     consumers += other.consumers;
@@ -28,7 +30,9 @@ struct QueueLoad {
     growth.unacknowledged += other.growth.unacknowledged;
     return *this;
   }
-  std::uint64_t messages() const { return ready.count + unacknowledged.count; }
+  std::uint64_t messages() const { return ready.count + unacknowledged.count + waiting.count; }
+  std::uint64_t bytes() const { return ready.bytes + unacknowledged.bytes + waiting.bytes; }
+  std::uint64_t delayed() const { return waiting.count - retrying; }
 
   std::size_t queues = 0;
   Tally ready;
@@ -43,7 +47,9 @@ struct QueueLoad {
   struct {
     double ready = 0;
     double unacknowledged = 0;
-  } growth;  // Messages a second.
+  } growth;       // Messages a second.
+  Tally waiting;  // Delayed or retrying.
+  std::uint64_t retrying = 0;
 };
 
 struct QueueReport : QueueLoad {

@@ -23,8 +23,19 @@ Route& Router::route(Exchange& first, const amqp::Message& message) {
   }
 
   visit(first);
+  follow_exchanges_from(0, message);
+  route_.first_delayed = route_.queues.size();
+  while (!delaying_.empty()) {
+    route_.exchanges.push_back(delaying_.back());
+    delaying_.pop_back();
+    follow_exchanges_from(route_.exchanges.size() - 1, message);
+  }
+  return route_;
+}
+
+void Router::follow_exchanges_from(std::size_t next, const amqp::Message& message) {
   // By index, since each may add more.
-  for (std::size_t next = 0; next < route_.exchanges.size();) {
+  while (next < route_.exchanges.size()) {
     Exchange& exchange = *route_.exchanges[next++];
     if (exchange.definition().name.empty()) {
       match_by_queue_name();
@@ -37,7 +48,6 @@ Route& Router::route(Exchange& first, const amqp::Message& message) {
       if (Exchange* const found = topology_.find_exchange(*alternate)) visit(*found);
     }
   }
-  return route_;
 }
 
 void Router::match_by_queue_name() {
@@ -55,7 +65,8 @@ void Router::visit(Destination& destination) {
   if (destination.kind == DestinationKind::queue) {
     route_.queues.push_back(static_cast<Queue*>(&destination));
   } else {
-    route_.exchanges.push_back(static_cast<Exchange*>(&destination));
+    auto& exchange = static_cast<Exchange&>(destination);
+    (exchange.delays() ? delaying_ : route_.exchanges).push_back(&exchange);
   }
 }
 

@@ -12,7 +12,7 @@ enum class QueueId : std::uint64_t {};       // Never reused, so old keys cannot
 enum class CommitId : std::uint64_t {};
 
 using Sequence = std::uint64_t;  // A message's place in its lane.
-using LaneId = std::uint8_t;     // The lane's priority.
+using LaneId = std::uint16_t;    // See lanes.hpp.
 using DeliveryTag = std::uint64_t;
 
 using Duration = std::chrono::microseconds;
@@ -22,7 +22,8 @@ using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
 inline constexpr Duration forever = Duration::max();
 inline constexpr WallTime never = WallTime::max();
 inline constexpr WallTime overdue{};  // A deadline that has always passed.
-inline constexpr Duration longest_ttl = std::chrono::milliseconds{315'360'000'000};  // Ten years.
+inline constexpr std::int64_t longest_ttl_ms = 315'360'000'000;  // Ten years.
+inline constexpr Duration longest_ttl = std::chrono::milliseconds{longest_ttl_ms};
 
 // Message deadlines use the wall clock, since they outlast a restart; time-outs use the other.
 struct Now {

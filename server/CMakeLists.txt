@@ -48,6 +48,7 @@ add_library(server STATIC
   management/metrics.cpp
   management/node_metrics.cpp
   management/routes/access.cpp
+  management/routes/backups.cpp
   management/routes/clients.cpp
   management/routes/definitions.cpp
   management/routes/health.cpp

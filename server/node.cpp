@@ -56,9 +56,8 @@ class Node::Parts {
   Administration administration{catalog, hosts};
   access::Gate gate{catalog, hosts, settings.allows_remote_guest};
   Monitor monitor{settings, loops, hosts, engine.ballast(), headroom};
-  management::Broker broker{
-      settings,    catalog,          administration, hosts, gate, monitor, engine.sync_times(),
-      ports.tls(), ports.listening()};
+  management::Broker broker{settings, catalog,     administration,   hosts, gate, monitor,
+                            engine,   ports.tls(), ports.listening()};
 
  private:
   Listener::Seat next_seat();

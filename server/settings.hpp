@@ -35,6 +35,7 @@ struct Settings {
   using Port = std::optional<std::uint16_t>;  // Empty if that listener is off.
 
   std::string data_directory;
+  std::string backup_directory;
   std::string bind_address;
   Port amqp_port;
   Port http_port;

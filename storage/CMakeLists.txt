@@ -1,5 +1,6 @@
 add_library(storage STATIC
   backlog_reader.cpp
+  backup.cpp
   ballast.cpp
   batch_builder.cpp
   check/blob_file.cpp

@@ -34,7 +34,8 @@ class SpaceReader {
   }
 
   void read(const routing::ReadDue& asked) {
-    view_.scan(deadline_key(host_, queue_, asked.from), deadline_key(host_, queue_, page_.next_due),
+    const Key prefix = deadline_prefix(host_, queue_, asked.shelf);
+    view_.scan(deadline_key(prefix, asked.from), deadline_key(prefix, page_.next_due),
                [&](std::string_view key, std::string_view) {
                  const DeadlineCursor entry = parse_deadline_key(key);
                  if (entry.deadline > asked.through || is_full()) {

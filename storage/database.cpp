@@ -82,6 +82,25 @@ void Database::View::scan(
   require(entry->status(), "read", database_.path_);
 }
 
+// rocksdb::Checkpoint also copies the log, which fails if the log's padding is trimmed meanwhile.
+Database::Checkpoint::Checkpoint(Database& database) : db_(*database.db_) {
+  require(db_.DisableFileDeletions(), "keep the files of", database.path_);
+  std::vector<std::string> names;
+  const rocksdb::Status status = db_.GetLiveFiles(names, &manifest_size_, /*flush_memtable=*/true);
+  if (!status.ok()) db_.EnableFileDeletions().PermitUncheckedError();
+  require(status, "flush", database.path_);
+  for (const std::string& name : names) {
+    const fs::path file = database.path_ / fs::path{name}.filename();
+    if (file.filename().string().starts_with("MANIFEST-")) {
+      manifest_ = file;
+    } else if (file.extension() == ".sst" || file.extension() == ".blob") {
+      unchanging_files_.push_back(file);
+    }
+  }
+}
+
+Database::Checkpoint::~Checkpoint() { db_.EnableFileDeletions().PermitUncheckedError(); }
+
 Database::Database(routing::Space space, const fs::path& path, const Settings& settings,
                    Witness* witness)
     : path_(path),

@@ -69,6 +69,26 @@ class Database {
     const rocksdb::Snapshot* snapshot_;
   };
 
+  // Flushes the database, and keeps the files that then make it up. One may exist at a time.
+  class Checkpoint {
+   public:
+    explicit Checkpoint(Database& database);
+    Checkpoint(const Checkpoint&) = delete;
+    Checkpoint& operator=(const Checkpoint&) = delete;
+    ~Checkpoint();
+
+    const std::vector<std::filesystem::path>& unchanging_files() const { return unchanging_files_; }
+    // It goes on growing, and only so many of its bytes belong to the checkpoint.
+    const std::filesystem::path& manifest() const { return manifest_; }
+    std::uint64_t manifest_size() const { return manifest_size_; }
+
+   private:
+    rocksdb::DB& db_;
+    std::vector<std::filesystem::path> unchanging_files_;
+    std::filesystem::path manifest_;
+    std::uint64_t manifest_size_ = 0;
+  };
+
   // `witness` must outlast it; the spill space has none.
   Database(routing::Space space, const std::filesystem::path& path, const Settings& settings,
            Witness* witness = nullptr);

@@ -1,6 +1,7 @@
 #include "storage/engine.hpp"
 
 #include "storage/backlog_reader.hpp"
+#include "storage/backup.hpp"
 #include "storage/records.hpp"
 #include "storage/sweeper.hpp"
 
@@ -112,6 +113,10 @@ bool Engine::has_sweeping() const {
 }
 
 void Engine::sweep() { (durable_->sweeper.has_work() ? durable_ : spill_owner_)->sweeper.step(); }
+
+std::uint64_t Engine::back_up(const std::filesystem::path& target) {
+  return storage::back_up(durable_->database, target);
+}
 
 void Engine::reclaim_space() {
   const bool disk_is_low = settings_.allowances->disk_is_low;

@@ -45,6 +45,9 @@ class Engine {
   // Reclaims a slice of what has been discarded. Requires: has_sweeping().
   void sweep();
 
+  // As storage::back_up().
+  std::uint64_t back_up(const std::filesystem::path& target);
+
   // Compacts away deleted data, if there is much. It can take long.
   void reclaim_space();
   // Makes reclaim_space() return soon. No commit may follow.

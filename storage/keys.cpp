@@ -31,9 +31,8 @@ std::string past(std::string_view prefix) {
   return key;
 }
 
-Key deadline_key(HostId host, QueueId queue, routing::DeadlineCursor entry) {
-  return Key{Tag::deadline, host, queue}
-      .add(static_cast<std::uint64_t>(entry.deadline.time_since_epoch().count()))
+Key deadline_key(Key prefix, routing::DeadlineCursor entry) {
+  return prefix.add(static_cast<std::uint64_t>(entry.deadline.time_since_epoch().count()))
       .add(entry.lane)
       .add(entry.first);
 }
@@ -60,7 +59,7 @@ std::string binding_key(HostId host, const routing::BindingDefinition& binding) 
 
 ParsedChunkKey parse_chunk_key(std::string_view key) {
   amqp::Reader in = after_host(key);
-  const ParsedChunkKey parsed{{QueueId{in.u64()}, in.u8(), in.u64()}, !in.at_end()};
+  const ParsedChunkKey parsed{{QueueId{in.u64()}, in.u16(), in.u64()}, !in.at_end()};
   if (parsed.is_state && in.u8() != 1) in.fail();
   require_complete(in, "chunk key");
   return parsed;
@@ -69,8 +68,10 @@ ParsedChunkKey parse_chunk_key(std::string_view key) {
 routing::DeadlineCursor parse_deadline_key(std::string_view key) {
   amqp::Reader in = after_host(key);
   in.u64();
-  const routing::DeadlineCursor entry{routing::WallTime{routing::Duration{in.u64()}}, in.u8(),
+  const routing::Shelf shelf{in.u8()};
+  const routing::DeadlineCursor entry{routing::WallTime{routing::Duration{in.u64()}}, in.u16(),
                                       in.u64()};
+  if (routing::shelf_of(entry.lane) != shelf) in.fail();
   require_complete(in, "deadline");
   return entry;
 }
@@ -80,7 +81,7 @@ ParsedDiscard parse_discard_key(std::string_view key) {
   in.u8();
   const ParsedDiscard parsed{
       HostId{in.u32()},
-      {routing::Space::durable, QueueId{in.u64()}, in.u8(), {in.u64(), in.u64()}}};
+      {routing::Space::durable, QueueId{in.u64()}, in.u16(), {in.u64(), in.u64()}}};
   require_complete(in, "purge");
   return parsed;
 }

@@ -70,7 +70,14 @@ inline Key body_piece_key(BodyId body, std::size_t offset) {
   return body_key(Tag::body, body).add(static_cast<std::uint32_t>(offset / body_piece_size));
 }
 
-Key deadline_key(HostId host, routing::QueueId queue, routing::DeadlineCursor entry);
+// What the entries of one deadline index start with.
+inline Key deadline_prefix(HostId host, routing::QueueId queue, routing::Shelf shelf) {
+  return Key{Tag::deadline, host, queue}.add(static_cast<std::uint8_t>(shelf));
+}
+Key deadline_key(Key prefix, routing::DeadlineCursor entry);
+inline Key deadline_key(HostId host, routing::QueueId queue, routing::DeadlineCursor entry) {
+  return deadline_key(deadline_prefix(host, queue, routing::shelf_of(entry.lane)), entry);
+}
 Key discard_key(HostId host, const routing::Discard& discard);
 std::string exchange_key(HostId host, std::string_view name);
 std::string binding_key(HostId host, const routing::BindingDefinition& binding);

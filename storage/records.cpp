@@ -56,7 +56,8 @@ bool is_consistent(const routing::LaneSummary& lane) {
     if (from < end || to < from) return false;
     end = to;
   }
-  return end <= lane.next && lane.head <= lane.next && lane.messages.count <= lane.next - lane.head;
+  return routing::is_known_lane(lane.lane) && end <= lane.next && lane.head <= lane.next &&
+         lane.messages.count <= lane.next - lane.head;
 }
 
 std::uint8_t flags_of(const Slot& slot, const Slot* previous) {
@@ -128,7 +129,7 @@ routing::QueueDefinition decode_queue(std::string_view value) {
 }
 
 void encode(amqp::Writer& out, const routing::LaneSummary& lane) {
-  out.u64(static_cast<std::uint64_t>(lane.queue)).u8(lane.lane);
+  out.u64(static_cast<std::uint64_t>(lane.queue)).u16(lane.lane);
   out.u64(lane.head).u64(lane.next).u64(lane.delivery_mark);
   out.u64(lane.messages.count).u64(lane.messages.bytes).u8(lane.has_deadlines ? 1 : 0);
   write_time(out, lane.oldest);
@@ -138,7 +139,7 @@ void encode(amqp::Writer& out, const routing::LaneSummary& lane) {
 routing::LaneSummary decode_lane(std::string_view value) {
   amqp::Reader in{value};
   routing::LaneSummary lane{routing::QueueId{in.u64()},
-                            in.u8(),
+                            in.u16(),
                             in.u64(),
                             read_quantity(in),
                             in.u64(),
@@ -255,7 +256,8 @@ void apply_chunk_state(std::string_view value, std::span<Slot> chunk) {
     const std::size_t index = in.u8();
     const std::uint32_t returns = in.u32();
     const auto doom = static_cast<routing::DeathReason>(in.u8());
-    if (index >= chunk.size() || doom > routing::DeathReason::delivery_limit) {
+    if (index >= chunk.size() ||
+        (doom > routing::DeathReason::delivery_limit && doom != routing::DeathReason::retry)) {
       in.fail();
     } else {
       chunk[index].returns = returns;

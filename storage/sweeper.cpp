@@ -44,7 +44,7 @@ void Sweeper::step() {
 
 bool Sweeper::sweep_deadlines(const ParsedDiscard& job) {
   const routing::Discard& discard = job.discard;
-  const Key prefix{Tag::deadline, job.host, discard.queue};
+  const Key prefix = deadline_prefix(job.host, discard.queue, routing::shelf_of(discard.lane));
   return scan_slice(prefix, past(prefix), [&](std::string_view key, std::string_view) {
     const routing::DeadlineCursor entry = parse_deadline_key(key);
     if (entry.lane == discard.lane && entry.first >= discard.range.from &&

@@ -27,6 +27,7 @@ class Consumer final : public Subscriber,
   ConsumerReport report() const override;
   // How long it may hold a delivery. Requires: it has a queue.
   Duration timeout() const;
+  bool has_chosen_timeout() const { return own_timeout || queue->options().consumer_timeout; }
 
   bool at_own_limit() const { return prefetch != 0 && unacknowledged >= prefetch; }
 

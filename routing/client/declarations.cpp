@@ -191,7 +191,7 @@ Result<amqp::QueueDeleteOk> Declarations::handle(const amqp::QueueDelete& method
   }
 
   Queue& queue = **found;
-  const std::uint64_t count = queue.ready().count;
+  const std::uint64_t count = queue.length().count;
   if (method.if_empty && count > 0) {
     return amqp::error(ReplyCode::precondition_failed, "{} not empty", queue.describe());
   }

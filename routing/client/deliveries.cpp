@@ -1,6 +1,7 @@
 #include "routing/client/deliveries.hpp"
 
 #include "routing/arguments.hpp"
+#include "routing/delay.hpp"
 
 namespace routing {
 namespace {
@@ -183,14 +184,45 @@ DeliveryTag Deliveries::track(Consumer& consumer, const Taken& taken) {
   if (taken.redelivered) link_.count_delivery(MessageStat::redeliver);
   if (!taken.place) return last_tag_;
 
-  Context& context = link_.context();
-  unacknowledged_.add({last_tag_, &consumer, taken.place, context.now.steady});
-  context.timeouts.set_no_later_than(timeout_alarm_, context.now.steady + consumer.timeout());
+  Delivery delivery{last_tag_, &consumer, taken.place, link_.context().now.steady};
+  if (const auto timeout = consumer.queue->options().visibility_timeout) {
+    delivery.lapses_at = delivery.sent_at + *timeout;
+  }
+  watch(delivery);
+  unacknowledged_.add(std::move(delivery));
   ++consumer.unacknowledged;
   if (!consumer.is_get) ++pushed_;
   room_.add();
   if (room_.is_full()) seek_room();
   return last_tag_;
+}
+
+void Deliveries::watch(const Delivery& delivery) {
+  link_.context().timeouts.set_no_later_than(timeout_alarm_, delivery.due());
+}
+
+amqp::Result<bool> Deliveries::extend(amqp::TableView headers) {
+  // Above this, a real is not exact.
+  constexpr std::int64_t highest_tag = 1LL << 53;
+  const auto header = [&](std::string_view name) {
+    return amqp::Field{name, headers.find(name).value_or(amqp::FieldValue{})};
+  };
+  const auto tag = number_in_header(header("x-delivery-tag"), 1, highest_tag, "a delivery tag");
+  if (!tag) return tag.error();
+  std::optional<Duration> timeout;
+  if (const amqp::Field asked = header("x-visibility-timeout"); headers.find(asked.name)) {
+    const auto count = number_in_header(asked, 1, longest_ttl_ms, "milliseconds");
+    if (!count) return count.error();
+    timeout = std::chrono::milliseconds{*count};
+  }
+
+  Delivery* const delivery = unacknowledged_.find(static_cast<DeliveryTag>(*tag));
+  if (delivery == nullptr) return false;
+  if (!timeout) timeout = delivery->consumer->queue->options().visibility_timeout;
+  delivery->sent_at = link_.context().now.steady;
+  delivery->lapses_at = timeout ? delivery->sent_at + *timeout : SteadyTime::max();
+  watch(*delivery);
+  return true;
 }
 
 // Other channels give room back without a word, so one that has none looks again now and then.
@@ -216,21 +248,17 @@ void Deliveries::finish(const Delivery& delivery, Outcome outcome) {
 }
 
 void Deliveries::put_back(std::vector<Delivery>&& deliveries) {
-  for (const Delivery& delivery : deliveries) {
-    link_.context().timeouts.set_no_later_than(timeout_alarm_,
-                                               delivery.sent_at + delivery.consumer->timeout());
-  }
+  for (const Delivery& delivery : deliveries) watch(delivery);
   unacknowledged_.put_back(std::move(deliveries));
 }
 
-void Deliveries::requeue_all() {
-  unacknowledged_.take_all(
-      [this](const Delivery& delivery) { finish(delivery, Outcome::requeue); });
+void Deliveries::requeue_all(Outcome outcome) {
+  unacknowledged_.take_all([&](const Delivery& delivery) { finish(delivery, outcome); });
 }
 
 void Deliveries::abandon() {
   while (!consumers_.empty()) cancel(std::string{consumers_.begin()->first});
-  requeue_all();
+  requeue_all(Outcome::requeue);
   timeout_alarm_.cancel();
 }
 
@@ -240,11 +268,15 @@ void Deliveries::review_timeouts() {
 }
 
 void Deliveries::check_timeouts() {
+  Context& context = link_.context();
+  unacknowledged_.take_lapsed(context.now.steady, [this](const Delivery& delivery) {
+    last_lapsed_ = std::max(last_lapsed_, delivery.tag);
+    finish(delivery, Outcome::requeue);
+  });
   const Delivery* const first = unacknowledged_.first_due();
   if (first == nullptr) return;
-  Context& context = link_.context();
   const Duration timeout = first->consumer->timeout();
-  if (const SteadyTime due = first->sent_at + timeout; due > context.now.steady) {
+  if (const SteadyTime due = first->due(); due > context.now.steady) {
     context.timeouts.set(timeout_alarm_, std::max(due, context.now.steady + least_between_checks));
     return;
   }

@@ -35,14 +35,19 @@ class Deliveries {
     if (settle.multiple && settle.tag == 0) {
       unacknowledged_.take_all(receive);
     } else if (!unacknowledged_.take(settle.tag, settle.multiple, receive)) {
-      return amqp::error(amqp::ReplyCode::precondition_failed, "unknown delivery tag {}",
-                         settle.tag);
+      if (settle.tag == 0 || settle.tag > last_lapsed_) {
+        return amqp::error(amqp::ReplyCode::precondition_failed, "unknown delivery tag {}",
+                           settle.tag);
+      }
+      if (settle.multiple) unacknowledged_.take_before(settle.tag, receive);
     }
     return {};
   }
   void finish(const Delivery& delivery, Outcome outcome);
   void put_back(std::vector<Delivery>&& deliveries);
-  void requeue_all();
+  // Starts anew the time of the delivery that `headers` name. False if that is held no longer.
+  amqp::Result<bool> extend(amqp::TableView headers);
+  void requeue_all(Outcome outcome);
   // Cancels every consumer, and requeues every delivery.
   void abandon();
 
@@ -54,6 +59,7 @@ class Deliveries {
   }
   amqp::MaybeError check_consume(const amqp::BasicConsume& method, Queue* queue) const;
   DeliveryTag track(Consumer& consumer, const Taken& taken);
+  void watch(const Delivery& delivery);
   void seek_room();
   void check_timeouts();
 
@@ -70,6 +76,8 @@ class Deliveries {
   WaitingRoom waiting_;
 
   DeliveryTag last_tag_ = 0;
+  // Settling a tag up to this is no error. A list of those that have lapsed could grow for ever.
+  DeliveryTag last_lapsed_ = 0;
   Unacknowledged unacknowledged_;
   Alarm<SteadyTime> timeout_alarm_{[this] { check_timeouts(); }};
 };

@@ -1,6 +1,7 @@
 #include "routing/client/publishing.hpp"
 
 #include "amqp/properties.hpp"
+#include "routing/delay.hpp"
 
 namespace routing {
 namespace {
@@ -46,6 +47,14 @@ amqp::Result<const Route*> route_publish(const Link& link, Publish& publish,
   exchange->meter().add(MessageStat::publish, now);
   exchange->meter().add(MessageStat::routed, now, route.queues.size());
   return &route;
+}
+
+amqp::Result<Versions> Versions::of(Publish&& publish, const Route& route) {
+  Versions versions{std::move(publish), route.first_delayed};
+  if (route.first_delayed == route.queues.size()) return versions;
+  Publish& delayed = *(versions.delayed_ = std::make_unique<Publish>(versions.original_));
+  if (auto failure = apply_exchange_delay(delayed.message, delayed.traits)) return *failure;
+  return versions;
 }
 
 void finish_publish(const Link& link, const Publish& publish, bool reached_queue,

@@ -1,5 +1,6 @@
 #include "routing/client/session.hpp"
 
+#include "amqp/properties.hpp"
 #include "routing/client/publishing.hpp"
 
 namespace routing {
@@ -43,20 +44,35 @@ Session::Session(const Link& link, Task& retry, std::function<void(Error)> on_ti
     : link_(link), retry_(retry), declarations_(link), deliveries_(link, std::move(on_timeout)) {}
 
 MaybeError Session::publish(Publish&& publish) {
+  if (publish.extends_hold) return extend_hold(publish);
   const auto routed = route_publish(link_, publish, deliveries_.reply_address());
   if (!routed) return routed.error();
   const Route& route = **routed;
-  if (transaction_) return transaction_->add(std::move(publish), route);
+  auto versions = Versions::of(std::move(publish), route);
+  if (!versions) return versions.error();
+  if (transaction_) return transaction_->add(std::move(*versions), route);
 
   bool accepted = true;
   bool stored = false;
-  for (Queue* const queue : route.queues) {
-    const bool taken = queue->publish(publish.message, publish.traits);
+  for (std::size_t index = 0; index < route.queues.size(); ++index) {
+    Queue& queue = *route.queues[index];
+    const Publish& version = versions->for_queue(index);
+    const bool taken = queue.publish(version.message, version.traits);
     accepted = accepted && taken;
-    stored = stored || (taken && queue->stores(publish.traits));
+    stored = stored || (taken && queue.stores(version.traits));
   }
-  finish_publish(link_, publish, !route.queues.empty(), route.reply_addresses);
+  finish_publish(link_, versions->original(), !route.queues.empty(), route.reply_addresses);
   if (confirms_) confirms_->add(accepted, stored ? link_.context().journal.pending() : CommitId{});
+  return {};
+}
+
+// It acts at once, also in a transaction. One that comes too late is as a message with no route.
+MaybeError Session::extend_hold(const Publish& request) {
+  const auto is_held =
+      deliveries_.extend(amqp::Properties::of(request.message->properties()).header_fields());
+  if (!is_held) return is_held.error();
+  finish_publish(link_, request, *is_held, {});
+  if (confirms_) confirms_->add(/*accepted=*/true, CommitId{});
   return {};
 }
 
@@ -168,7 +184,7 @@ Result<Reply> Session::on(const amqp::BasicGet& method) {
 
 Result<Reply> Session::on(const amqp::BasicRecoverAsync& method) {
   if (!method.requeue) return Error{ReplyCode::not_implemented, "requeue=false"};
-  deliveries_.requeue_all();
+  deliveries_.requeue_all(Outcome::hand_back);
   return Reply{};
 }
 

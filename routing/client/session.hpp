@@ -41,6 +41,7 @@ class Session {
   }
 
  private:
+  amqp::MaybeError extend_hold(const Publish& request);
   template <typename... Methods>
   amqp::Result<Reply> dispatch(std::string_view payload);
   template <typename Method>

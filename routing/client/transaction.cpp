@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "routing/client/publishing.hpp"
-
 namespace routing {
 namespace {
 
@@ -17,7 +15,8 @@ std::size_t size_of_further_copies(const Publish& publish, const Route& route) {
 
 }  // namespace
 
-amqp::MaybeError Transaction::add(Publish&& publish, const Route& route) {
+amqp::MaybeError Transaction::add(Versions&& versions, const Route& route) {
+  const Publish& publish = versions.original();
   // Twice, for a vector's spare capacity and for the copy of the slots that a write takes.
   const std::size_t bytes = claim_.bytes() + publish.message->footprint() +
                             size_of_further_copies(publish, route) +
@@ -29,10 +28,9 @@ amqp::MaybeError Transaction::add(Publish&& publish, const Route& route) {
                        "others leave of the {} that the memory limit gives to transactions",
                        bytes, all.size());
   }
-  Routed& routed = publishes_.emplace_back();
+  Routed& routed = publishes_.emplace_back(Routed{std::move(versions), {}, {}});
   for (Queue* const queue : route.queues) routed.queues.push_back(queue->shared_from_this());
   routed.reply_addresses.assign(route.reply_addresses.begin(), route.reply_addresses.end());
-  routed.publish = std::move(publish);
   return {};
 }
 
@@ -48,7 +46,7 @@ amqp::MaybeError Transaction::check_room() const {
     for (const auto& queue : routed.queues) {
       if (queue->options().overflow == Overflow::drop_head || queue->deleted()) continue;
       Tally& total = incoming[queue.get()];
-      total += {1, routed.publish.message->body().size()};
+      total += {1, routed.versions.original().message->body().size()};
       if (queue->has_room_for(total)) continue;
       return amqp::error(amqp::ReplyCode::precondition_failed,
                          "transaction not committed: {} is full", queue->describe());
@@ -62,19 +60,21 @@ amqp::MaybeError Transaction::commit() {
 
   const std::vector<Routed> published = std::exchange(publishes_, {});
   for (const Routed& routed : published) {
-    for (const auto& queue : routed.queues) {
-      if (!queue->deleted())
-        queue->publish_atomically(routed.publish.message, routed.publish.traits);
+    for (std::size_t index = 0; index < routed.queues.size(); ++index) {
+      Queue& queue = *routed.queues[index];
+      const Publish& version = routed.versions.for_queue(index);
+      if (!queue.deleted()) queue.publish_atomically(version.message, version.traits);
     }
     const std::vector<std::string_view> addresses{routed.reply_addresses.begin(),
                                                   routed.reply_addresses.end()};
-    finish_publish(link_, routed.publish, !routed.queues.empty(), addresses);
+    finish_publish(link_, routed.versions.original(), !routed.queues.empty(), addresses);
   }
   for (const auto& [delivery, outcome] : std::exchange(settlements_, {})) {
     deliveries_.finish(delivery, outcome);
   }
   for (const Routed& routed : published) {
-    for (const auto& queue : routed.queues) queue->deliver_if_fleeting(routed.publish.traits);
+    for (const auto& queue : routed.queues)
+      queue->deliver_if_fleeting(routed.versions.original().traits);
   }
   Journal& journal = link_.context().journal;
   if (journal.is_committed(journal.last_durable())) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "routing/client/deliveries.hpp"
+#include "routing/client/publishing.hpp"
 
 namespace routing {
 
@@ -15,7 +16,7 @@ class Transaction {
   Transaction(const Link& link, Deliveries& deliveries)
       : link_(link), deliveries_(deliveries), claim_(link.context().allowances().transactions) {}
 
-  amqp::MaybeError add(Publish&& publish, const Route& route);
+  amqp::MaybeError add(Versions&& versions, const Route& route);
   amqp::MaybeError add(const Settle& settle);
   // Applies nothing if it fails.
   amqp::MaybeError commit();
@@ -27,7 +28,7 @@ class Transaction {
 
  private:
   struct Routed {
-    Publish publish;
+    Versions versions;
     std::vector<std::shared_ptr<Queue>> queues;
     std::vector<std::string> reply_addresses;
   };

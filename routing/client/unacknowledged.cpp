@@ -12,18 +12,23 @@ void Unacknowledged::put_back(std::vector<Delivery>&& deliveries) {
 }
 
 const Delivery* Unacknowledged::first_due() const {
-  const auto due = [](const Delivery& entry) { return entry.sent_at + entry.consumer->timeout(); };
   const Delivery* first = nullptr;
   for (const Delivery& entry : entries_) {
-    if (entry.consumer && (first == nullptr || due(entry) < due(*first))) first = &entry;
+    if (entry.consumer && (first == nullptr || entry.due() < first->due())) first = &entry;
   }
   return first;
 }
 
 std::size_t Unacknowledged::search(DeliveryTag tag) const {
-  const auto found = std::ranges::lower_bound(entries_, tag, {}, &Delivery::tag);
-  const bool present = found != entries_.end() && found->tag == tag && found->consumer;
-  return present ? static_cast<std::size_t>(found - entries_.begin()) : entries_.size();
+  const std::size_t index = first_from(tag);
+  const bool present =
+      index < entries_.size() && entries_[index].tag == tag && entries_[index].consumer;
+  return present ? index : entries_.size();
+}
+
+std::size_t Unacknowledged::first_from(DeliveryTag tag) const {
+  return static_cast<std::size_t>(std::ranges::lower_bound(entries_, tag, {}, &Delivery::tag) -
+                                  entries_.begin());
 }
 
 void Unacknowledged::close_gaps() {

@@ -8,10 +8,17 @@
 namespace routing {
 
 struct Delivery {
+  // When it lapses, or closes its channel. One that can lapse is spared the broker's own time-out.
+  SteadyTime due() const {
+    if (lapses_at != SteadyTime::max() && !consumer->has_chosen_timeout()) return lapses_at;
+    return std::min(lapses_at, sent_at + consumer->timeout());
+  }
+
   DeliveryTag tag = 0;
   ConsumerRef consumer;  // Null once it has been taken out.
   Place place;
-  SteadyTime sent_at;
+  SteadyTime sent_at;                        // Or extended.
+  SteadyTime lapses_at = SteadyTime::max();  // It then goes back to its queue.
 };
 
 // A channel's outstanding deliveries, in order of tag. One that is taken out leaves a gap, and
@@ -39,6 +46,20 @@ class Unacknowledged {
     take_range(first_, entries_.size(), receive);
   }
 
+  template <typename Receive>
+  void take_before(DeliveryTag tag, Receive receive) {
+    take_range(first_, first_from(tag), receive);
+  }
+  template <typename Receive>
+  void take_lapsed(SteadyTime now, Receive receive) {
+    take_range(first_, entries_.size(), receive,
+               [now](const Delivery& entry) { return entry.lapses_at <= now; });
+  }
+  Delivery* find(DeliveryTag tag) {
+    const std::size_t index = index_of(tag);
+    return index == entries_.size() ? nullptr : &entries_[index];
+  }
+
   // Takes back deliveries that were handed over.
   void put_back(std::vector<Delivery>&& deliveries);
 
@@ -57,11 +78,16 @@ class Unacknowledged {
     return search(tag);
   }
   std::size_t search(DeliveryTag tag) const;
+  std::size_t first_from(DeliveryTag tag) const;
 
   template <typename Receive>
   void take_range(std::size_t from, std::size_t to, Receive& receive) {
+    take_range(from, to, receive, [](const Delivery& /*any*/) { return true; });
+  }
+  template <typename Receive, typename Test>
+  void take_range(std::size_t from, std::size_t to, Receive& receive, Test is_wanted) {
     for (std::size_t index = from; index < to; ++index) {
-      if (!entries_[index].consumer) continue;
+      if (!entries_[index].consumer || !is_wanted(entries_[index])) continue;
       Delivery taken = std::move(entries_[index]);
       --count_;
       receive(std::move(taken));

@@ -28,6 +28,7 @@ struct Context {
   Context(Settings host_settings, Now start)
       : settings(std::move(host_settings)),
         now(start),
+        started_at(start.wall),
         journal(settings.write_memory),
         memory(settings.message_memory) {}
 
@@ -44,10 +45,15 @@ struct Context {
            journal.waiting_bytes() > journal.limit() + settings.overrun_memory;
   }
 
+  void use_disk_for_move(std::size_t bytes) const {
+    allowances().disk_for_moves -= static_cast<std::int64_t>(bytes);
+  }
+
   void count(ChurnStat stat) { stats.churn.add(stat, now.steady); }
 
   Settings settings;
   Now now;
+  WallTime started_at;
   HostStats<Meter> stats;
   Journal journal;
   MemoryBudget memory;
@@ -64,6 +70,7 @@ struct Context {
   // What those would take if each went to every queue.
   std::size_t dead_letter_bytes_at_most = 0;
   std::size_t queue_count = 0;
+  std::uint64_t backoffs = 0;  // So far. With the seed, it gives each its jitter.
   std::vector<std::string> warnings;
   bool stopping = false;
   bool buffers_are_short = false;  // A copy for this turn, since every delivery asks.

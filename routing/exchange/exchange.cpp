@@ -8,10 +8,19 @@ namespace routing {
 namespace {
 
 constexpr std::string_view alternate_key = "alternate-exchange";
+constexpr std::string_view delayed_type = "x-delayed-message";
+constexpr std::string_view inner_type_key = "x-delayed-type";
 
 amqp::Result<std::unique_ptr<Matcher>> make_matcher(const ExchangeDefinition& exchange,
                                                     const std::string& subject) {
-  const std::string& type = exchange.type;
+  std::string_view type = exchange.type;
+  if (type == delayed_type) {
+    ArgumentReader in{exchange.arguments.view(), subject};
+    if (!in.has(inner_type_key)) in.refuse(inner_type_key, "expected the type that it routes as");
+    type = in.choice(inner_type_key, {"direct", "fanout", "topic", "headers", "x-consistent-hash"})
+               .value_or("");
+    if (const auto& failure = in.failure()) return *failure;
+  }
   if (type == "direct") return make_direct_matcher();
   if (type == "fanout") return make_fanout_matcher();
   if (type == "topic") return make_topic_matcher();
@@ -51,6 +60,7 @@ amqp::Result<std::unique_ptr<Exchange>> Exchange::make(ExchangeDefinition defini
 Exchange::Exchange(ExchangeDefinition definition, std::unique_ptr<Matcher> matcher)
     : Destination(DestinationKind::exchange),
       definition_(std::move(definition)),
+      delays_(definition_.type == delayed_type),
       matcher_(std::move(matcher)) {
   follow(AppliedPolicies{});
 }
@@ -64,13 +74,16 @@ void Exchange::follow(AppliedPolicies policies) {
 
 amqp::MaybeError Exchange::check_equivalent(const ExchangeDefinition& received,
                                             const std::string& subject) const {
-  return Equivalence{subject}
-      .text("type", received.type, definition_.type)
+  const amqp::TableView theirs = received.arguments.view();
+  const amqp::TableView ours = definition_.arguments.view();
+  Equivalence same{subject};
+  same.text("type", received.type, definition_.type)
       .flag("durable", received.durable, definition_.durable)
       .flag("auto_delete", received.auto_delete, definition_.auto_delete)
       .flag("internal", received.internal, definition_.internal)
-      .arguments(std::array{alternate_key}, received.arguments.view(), definition_.arguments.view())
-      .failure();
+      .arguments(std::array{alternate_key}, theirs, ours);
+  if (delays_) same.arguments(std::array{inner_type_key}, theirs, ours);
+  return same.failure();
 }
 
 Binding* Exchange::find_binding(const BindingDefinition& binding) {

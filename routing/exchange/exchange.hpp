@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +16,12 @@ namespace routing {
 std::vector<ExchangeDefinition> built_in_exchanges();
 bool is_built_in_exchange(std::string_view name);
 
+inline constexpr std::array<std::string_view, 6> exchange_types{
+    "direct", "fanout", "headers", "topic", "x-consistent-hash", "x-delayed-message"};
+inline bool is_exchange_type(std::string_view type) {
+  return std::ranges::find(exchange_types, type) != exchange_types.end();
+}
+
 // Owns the bindings that lead out of it.
 class Exchange : public Destination {
  public:
@@ -24,6 +32,7 @@ class Exchange : public Destination {
 
   const ExchangeDefinition& definition() const { return definition_; }
   const std::optional<std::string>& alternate() const { return alternate_; }
+  bool delays() const { return delays_; }
   Matcher& matcher() { return *matcher_; }
   MessageMeter& meter() { return meter_; }
   ExchangeReport report(Now now) const { return {definition_, policies_, meter_.read(now.steady)}; }
@@ -42,6 +51,7 @@ class Exchange : public Destination {
 
  private:
   ExchangeDefinition definition_;
+  bool delays_;
   std::optional<std::string> alternate_;
   std::map<BindingDefinition, Binding> bindings_;
   std::unique_ptr<Matcher> matcher_;

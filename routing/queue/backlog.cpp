@@ -4,8 +4,8 @@
 
 namespace routing {
 
-Backlog::Backlog(Context& context, QueueId queue)
-    : group_{context, queue, {context.memory, [this] { return evict(); }}, {}, {}, {}, {}} {}
+Backlog::Backlog(Context& context, QueueId queue, Shelf shelf)
+    : group_{context, queue, {context.memory, [this] { return evict(); }}, {}, {}, {}, {}}, shelf_(shelf) {}
 
 void Backlog::recover(const LaneSummary& summary) {
   note_ready(lanes_.try_emplace(summary.lane, group_, summary).first->second);
@@ -13,26 +13,39 @@ void Backlog::recover(const LaneSummary& summary) {
 
 Tally Backlog::persistent() const {
   Tally sum;
-  for (const auto& [priority, lane] : lanes_) sum += lane.persistent();
+  for (const auto& [id, lane] : lanes_) sum += lane.persistent();
   return sum;
 }
 
 std::optional<Slot> Backlog::oldest() const {
   std::optional<Slot> found;
-  for (const auto& [priority, lane] : lanes_) {
+  for (const auto& [id, lane] : lanes_) {
     auto slot = lane.oldest();
     if (slot && (!found || slot->enqueued_at < found->enqueued_at)) found = std::move(slot);
   }
   return found;
 }
 
-void Backlog::append(LaneId priority, const amqp::MessageRef& message, Space space,
-                     WallTime expires_at, CommitId visible_after) {
-  Lane& lane = top_ != nullptr && top_->id() == priority
+std::uint64_t Backlog::ready_in(LaneId lane) const {
+  const auto found = lanes_.find(lane);
+  return found == lanes_.end() ? 0 : found->second.ready();
+}
+
+void Backlog::append(LaneId id, Slot&& slot, Space space, CommitId visible_after) {
+  Lane& lane = top_ != nullptr && top_->id() == id
                    ? *top_
-                   : lanes_.try_emplace(priority, group_, priority).first->second;
-  lane.append(message, space, expires_at, visible_after);
+                   : lanes_.try_emplace(id, group_, id).first->second;
+  lane.append(std::move(slot), space, visible_after);
   note_ready(lane);
+}
+
+void Backlog::purge() {
+  for (auto& [id, lane] : lanes_) lane.purge();
+}
+
+void Backlog::erase() {
+  failed_read_.reset();
+  for (auto& [id, lane] : lanes_) lane.erase();
 }
 
 void Backlog::restore(Place place) {
@@ -58,8 +71,8 @@ Chunk* Backlog::due_chunk() {
 
   if (group_.deadlines.first_on_disk() <= now && !reading_) {
     CommitId after{};
-    for (auto& [priority, lane] : lanes_) after = std::max(after, lane.begin_read());
-    start_read(ReadDue{group_.deadlines.begin_read(), now}, after);
+    for (auto& [id, lane] : lanes_) after = std::max(after, lane.begin_read());
+    start_read(ReadDue{group_.deadlines.begin_read(), now, shelf_}, after);
   }
   return nullptr;
 }
@@ -79,7 +92,21 @@ WallTime Backlog::next_deadline() {
                   reading_ ? never : group_.deadlines.first_on_disk());
 }
 
-bool Backlog::accept(Page&& page) {
+bool Backlog::accept(Page&& page, const std::function<std::string()>& describe) {
+  const Read read = page.read;
+  std::string failure = std::move(page.failure);
+  if (failure.empty() && !absorb(std::move(page)))
+    failure = "its summary disagrees with its messages";
+  if (failure.empty()) {
+    failed_read_.reset();
+    return true;
+  }
+  if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(group_.context, read);
+  failed_read_->note_failure(describe(), failure);
+  return false;
+}
+
+bool Backlog::absorb(Page&& page) {
   if (const auto* asked = std::get_if<ReadRange>(&page.read.what)) {
     Lane& lane = lanes_.at(asked->lane);
     if (!lane.accept_range({asked->range.from, page.reached}, std::move(page.chunks))) return false;
@@ -90,7 +117,7 @@ bool Backlog::accept(Page&& page) {
     }
     group_.deadlines.end_read(page.next_due);
   }
-  for (auto& [priority, lane] : lanes_) lane.end_read();
+  for (auto& [id, lane] : lanes_) lane.end_read();
   reading_ = false;
   return true;
 }

@@ -2,16 +2,18 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 
+#include "routing/queue/failed_read.hpp"
 #include "routing/queue/lane.hpp"
 
 namespace routing {
 
-// One queue's messages: a lane for each priority in use, and the reads that bring them from disk.
+// The messages on one of a queue's shelves: its lanes, and the reads that bring them from disk.
 // One read runs at a time; whoever lacked something looks again when its page has come.
 class Backlog {
  public:
-  Backlog(Context& context, QueueId queue);
+  Backlog(Context& context, QueueId queue, Shelf shelf);
 
   void recover(const LaneSummary& summary);
 
@@ -25,9 +27,12 @@ class Backlog {
   // Highest priority first.
   std::map<LaneId, Lane, std::greater<>>& lanes() { return lanes_; }
 
-  void append(LaneId priority, const amqp::MessageRef& message, Space space, WallTime expires_at,
-              CommitId visible_after);
+  std::uint64_t ready_in(LaneId lane) const;
+
+  void append(LaneId id, Slot&& slot, Space space, CommitId visible_after);
   void restore(Place place);
+  void purge();
+  void erase();
 
   // The message that is next in line; no place if it must be read first.
   // Requires: there is a ready message.
@@ -52,10 +57,14 @@ class Backlog {
   WallTime next_deadline();
   bool may_have_doomed() const { return group_.deadlines.may_have_doomed(); }
 
-  // False if the page contradicts the summaries. The read then still awaits its answer.
-  bool accept(Page&& page);
+  // False if the read has failed, which is then tried again. `describe` names the queue for the
+  // log.
+  bool accept(Page&& page, const std::function<std::string()>& describe);
+  bool is_unreadable() const { return failed_read_ != nullptr; }
 
  private:
+  // False if the page contradicts the summaries. The read then still awaits its answer.
+  bool absorb(Page&& page);
   void read_from(Lane& lane, Sequence from);
   void start_read(std::variant<ReadRange, ReadDue> what, CommitId after);
   void note_ready(Lane& lane) {
@@ -66,6 +75,8 @@ class Backlog {
   LaneGroup group_;
   std::map<LaneId, Lane, std::greater<>> lanes_;
   Lane* top_ = nullptr;  // No higher lane has a ready message.
+  std::unique_ptr<FailedRead> failed_read_;
+  Shelf shelf_;
   bool reading_ = false;
 };
 

@@ -42,12 +42,10 @@ std::optional<Slot> Lane::oldest() const {
   return absent_ == 0 ? std::nullopt : std::optional{Slot{{}, absent_since_}};
 }
 
-void Lane::append(const amqp::MessageRef& message, Space space, WallTime expires_at,
-                  CommitId visible_after) {
-  Chunk& chunk = chunk_with_room(*message, space, expires_at);
-  const Slot& slot =
-      chunk.slots.emplace_back(Slot{message, group_.context.now.wall, expires_at,
-                                    static_cast<std::uint32_t>(message->body().size())});
+void Lane::append(Slot&& fresh, Space space, CommitId visible_after) {
+  Chunk& chunk = chunk_with_room(*fresh.message, space, fresh.expires_at);
+  const Slot& slot = chunk.slots.emplace_back(std::move(fresh));
+  const amqp::MessageRef& message = slot.message;
   ++next_;
   open_bytes_ += message->footprint();
   chunk.visible_after = std::max(chunk.visible_after, visible_after);

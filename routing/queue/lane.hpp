@@ -13,7 +13,7 @@
 
 namespace routing {
 
-// What the lanes of one queue share.
+// What the lanes on one of a queue's shelves share.
 struct LaneGroup {
   Context& context;
   QueueId queue;
@@ -45,8 +45,7 @@ class Lane {
   // The first message that is ready or held. If it is on disk, the slot has only its time.
   std::optional<Slot> oldest() const;
 
-  void append(const amqp::MessageRef& message, Space space, WallTime expires_at,
-              CommitId visible_after);
+  void append(Slot&& fresh, Space space, CommitId visible_after);
 
   // The first ready message; no place if its chunk is on disk. Requires: ready() > 0.
   Place head();

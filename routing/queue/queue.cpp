@@ -25,7 +25,7 @@ Queue::Queue(Context& context, QueueDefinition definition, QueueOptions options,
       definition_(std::move(definition)),
       options_(std::move(options)),
       owner_(owner),
-      backlog_(context, definition_.id),
+      backlog_(context, definition_.id, Shelf::ready),
       subscribers_(options_.single_active_consumer),
       opened_at_(context.now.steady),
       on_unused_(std::move(on_unused)) {
@@ -43,6 +43,13 @@ QueueLoad Queue::load(Now now) const {
                  dead_letters_dropped_,
                  {},
                  meter_.read(now.steady)};
+  if (waiting_) {
+    load.waiting = waiting_->ready();
+    load.retrying = waiting_->ready_in(retrying_lane);
+    load.persistent += waiting_->persistent();
+    load.resident += waiting_->resident();
+    load.memory += sizeof *waiting_ + waiting_->memory();
+  }
   if (const auto oldest = backlog_.oldest()) {
     load.oldest_age = std::max(now.wall - oldest->enqueued_at, Duration{});
   }
@@ -85,29 +92,22 @@ void Queue::follow(AppliedPolicies policies) {
     unused_alarm_.cancel();
     renew();
   }
-  if (ready().count == 0) return;
+  if (length().count == 0) return;
   trim_is_behind_ = true;
   wake();
 }
 
 void Queue::recover(const LaneSummary& summary) {
-  backlog_.recover(summary);
+  shelf(shelf_of(summary.lane)).recover(summary);
   wake();
 }
 
 void Queue::accept(Page&& page) {
-  const Read read = page.read;
-  std::string failure = std::move(page.failure);
-  if (failure.empty() && !backlog_.accept(std::move(page))) {
-    failure = "its summary disagrees with its messages";
-  }
-  if (!failure.empty()) {
-    if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(context_, read);
-    failed_read_->note_failure(describe(), failure);
+  Backlog& reader = shelf(page.read.shelf());
+  if (!reader.accept(std::move(page), [this] { return describe(); })) {
     context_.client_work.take_all_from(waiters_);
     return;
   }
-  failed_read_.reset();
   // At once, since what has just been read could be evicted when the turn ends.
   ++context_.fuel;
   work();
@@ -115,7 +115,7 @@ void Queue::accept(Page&& page) {
 
 bool Queue::publish(const amqp::MessageRef& message, Traits traits) {
   if (refuses(message)) return false;
-  if (ready().count == 0 && !stores(traits)) {
+  if (ready().count == 0 && !stores(traits) && traits.due(context_.now.wall) == context_.now.wall) {
     // A message that nobody will acknowledge need not enter the backlog at all.
     if (Subscriber* const waiting = subscribers_.next(); waiting != nullptr && waiting->no_ack) {
       meter_.add(MessageStat::publish, context_.now.steady);
@@ -154,15 +154,22 @@ bool Queue::refuses(const amqp::MessageRef& message) {
 
 void Queue::append(const amqp::MessageRef& message, Traits traits, CommitId visible_after) {
   const WallTime now = context_.now.wall;
-  backlog_.append(std::min(traits.priority, options_.max_priority), message,
-                  stores(traits) ? Space::durable : Space::spill,
-                  traits.ttl == forever ? never : now + traits.ttl, visible_after);
+  const Space space = stores(traits) ? Space::durable : Space::spill;
   meter_.add(MessageStat::publish, context_.now.steady);
   // Each message pays for the one that it may push out.
   if (options_.max != Tally{unlimited, unlimited}) ++context_.fuel;
-  if (const Duration ttl = std::min(traits.ttl, options_.message_ttl); ttl != forever) {
-    watch_deadline(now + ttl);
+  if (const WallTime due = traits.due(now); due > now) {
+    put_off(delayed_lane, make_slot(message, now, traits), space, due);
+    return;
   }
+  make_ready(ready_lane(std::min(traits.priority, options_.max_priority)),
+             make_slot(message, now, traits), space, visible_after);
+}
+
+void Queue::make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after) {
+  const WallTime deadline = deadline_of(slot);
+  backlog_.append(lane, std::move(slot), space, visible_after);
+  if (deadline != never) watch_deadline(deadline);
 }
 
 amqp::MaybeError Queue::check_subscribe(bool exclusive) {
@@ -193,6 +200,7 @@ void Queue::work() {
   // A consumer that is waiting gets a message even if the queue has no room or no time for it,
   // but not one that should have been dropped earlier.
   if (trim_is_behind_) trim();
+  if (waiting_) release_due();
   dispatch();
   expire();
   trim();
@@ -232,7 +240,7 @@ Place Queue::next_deliverable() {
 Taken Queue::take(Place place, bool is_get, bool no_ack) {
   const Slot& slot = place.slot();
   Taken taken{slot.returns == 0 ? slot.message : with_delivery_count(*slot.message, slot.returns),
-              no_ack ? Place{} : place, place.lane().hold(place)};
+              no_ack ? Place{} : place, place.lane().hold(place) || slot.returns > 0};
   count(delivery_stat(is_get, no_ack));
   if (taken.redelivered) count(MessageStat::redeliver);
   backlog_.read_ahead_of(place);
@@ -241,7 +249,7 @@ Taken Queue::take(Place place, bool is_get, bool no_ack) {
 }
 
 amqp::MaybeError Queue::check_readable() const {
-  if (!failed_read_) return {};
+  if (!backlog_.is_unreadable()) return {};
   return amqp::error(amqp::ReplyCode::internal_error,
                      "the messages of {} are damaged or cannot be read; see the broker's log",
                      describe());
@@ -262,17 +270,21 @@ void Queue::settle(Place place, Outcome outcome) {
   } else if (outcome == Outcome::reject) {
     kill_held(place, DeathReason::rejected);
   } else {
-    give_back(place, outcome == Outcome::requeue);
+    give_back(place, outcome);
   }
 }
 
-void Queue::give_back(Place place, bool has_failed) {
+void Queue::give_back(Place place, Outcome outcome) {
   Slot& slot = place.slot();
   // The broker's own stop is no failure of the message.
-  if (options_.counts_deliveries && has_failed && !context_.stopping) {
+  if (options_.counts_deliveries && outcome != Outcome::release && !context_.stopping) {
     if (slot.returns < UINT32_MAX) ++slot.returns;
     if (slot.returns > options_.delivery_limit) {
       kill_held(place, DeathReason::delivery_limit);
+      return;
+    }
+    if (options_.backoff && options_.backoff->applies_to(outcome)) {
+      kill_held(place, DeathReason::retry);
       return;
     }
   }
@@ -281,8 +293,9 @@ void Queue::give_back(Place place, bool has_failed) {
 }
 
 std::uint64_t Queue::purge() {
-  const std::uint64_t purged = ready().count;
-  for (auto& [priority, lane] : backlog_.lanes()) lane.purge();
+  const std::uint64_t purged = length().count;
+  backlog_.purge();
+  if (waiting_) waiting_->purge();
   wake();
   return purged;
 }
@@ -290,8 +303,8 @@ std::uint64_t Queue::purge() {
 void Queue::erase() {
   deleted_ = true;
   creators_ticket.reset();
-  failed_read_.reset();
-  for (auto& [priority, lane] : backlog_.lanes()) lane.erase();
+  backlog_.erase();
+  if (waiting_) waiting_->erase();
   unused_alarm_.cancel();
   deadline_alarm_.cancel();
   context_.client_work.take_all_from(waiters_);
@@ -314,7 +327,7 @@ void Queue::renew() {
 }
 
 void Queue::rest() {
-  for (auto& [priority, lane] : backlog_.lanes()) lane.rest();
+  for (auto& [id, lane] : backlog_.lanes()) lane.rest();
 }
 
 void Queue::count_dropped_dead_letter(std::string_view why) {

@@ -11,7 +11,6 @@
 #include "routing/core/trend.hpp"
 #include "routing/exchange/binding.hpp"
 #include "routing/queue/backlog.hpp"
-#include "routing/queue/failed_read.hpp"
 #include "routing/queue/queue_options.hpp"
 #include "routing/queue/subscribers.hpp"
 #include "routing/reports.hpp"
@@ -34,6 +33,8 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::optional<ConnectionId> owner() const { return owner_; }
   bool deleted() const { return deleted_; }
   Tally ready() const { return backlog_.ready(); }
+  // What its length limits count: the messages that are ready, and those that wait for a time.
+  Tally length() const { return waiting_ ? waiting_->ready() += ready() : ready(); }
   std::size_t consumer_count() const { return subscribers_.count(); }
   const Subscribers& subscribers() const { return subscribers_; }
   QueueLoad load(Now now) const;
@@ -51,7 +52,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   }
   // False if its length limit refuses that many more.
   bool has_room_for(Tally incoming) const {
-    return options_.overflow == Overflow::drop_head || options_.allows(incoming += ready());
+    return options_.overflow == Overflow::drop_head || options_.allows(incoming += length());
   }
   // Takes a message, and delivers it at once if it can. False if it is refused.
   bool publish(const amqp::MessageRef& message, Traits traits);
@@ -71,8 +72,8 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // The next message. If there is none though some are ready, `retry` runs when there may be.
   std::optional<Taken> get(bool no_ack, Task& retry);
   void settle(Place place, Outcome outcome);
-  // True while rejected messages may be waiting to be read from disk, or for room. They count as
-  // ready, and a purge would lose them, so `retry` is made to wait.
+  // True while rejected or retried messages may be waiting to be read from disk, or for room. They
+  // count as ready, and a purge would lose them, so `retry` is made to wait.
   bool is_still_dead_lettering(Task& retry);
   std::uint64_t purge();
   // Empties it for good, and orphans its consumers.
@@ -105,11 +106,24 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void send_dead_letter(const amqp::MessageRef& message, DeathReason reason);
   bool refuses(const amqp::MessageRef& message);
   void append(const amqp::MessageRef& message, Traits traits, CommitId visible_after);
+  static Slot make_slot(const amqp::MessageRef& message, WallTime enqueued_at, Traits traits) {
+    return {message, enqueued_at, traits.ttl == forever ? never : enqueued_at + traits.ttl,
+            static_cast<std::uint32_t>(message->body().size())};
+  }
+  void make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after);
 
   void dispatch();
   Place next_deliverable();
   Taken take(Place place, bool is_get, bool no_ack);
-  void give_back(Place place, bool has_failed);
+  void give_back(Place place, Outcome outcome);
+
+  // In queue_waiting.cpp.
+  Backlog& shelf(Shelf which);
+  void put_off(LaneId lane, Slot slot, Space space, WallTime due);
+  void back_off(Place place);
+  void release_due();
+  bool release_earliest_in(Chunk& chunk);
+  void release(Place place);
 
   // In queue_removal.cpp.
   WallTime deadline_of(const Slot& slot) const;
@@ -119,7 +133,12 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   bool expire_within(Chunk& chunk);
   void trim();
   bool drop(Place place, DeathReason reason);
-  bool has_room_for_dead_letter();
+  bool has_fuel();
+  bool has_room_to_move(const Backlog& source);
+  // Whether a message that leaves for this reason is written anywhere.
+  bool moves_on(DeathReason reason) const {
+    return options_.dead_letter_exchange || reason == DeathReason::retry;
+  }
   void kill_held(Place place, DeathReason reason);
   void remove(Place place, DeathReason reason);
 
@@ -128,7 +147,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   QueueOptions options_;
   std::optional<ConnectionId> owner_;
   Backlog backlog_;
-  std::unique_ptr<FailedRead> failed_read_;
+  std::unique_ptr<Backlog> waiting_;  // Null until a message has had to wait.
   Subscribers subscribers_;
   AppliedPolicies policies_;
   MessageMeter meter_;

@@ -25,6 +25,12 @@ constexpr std::array compared_keys{"x-expires"sv,
                                    "x-queue-version"sv,
                                    "x-single-active-consumer"sv,
                                    "x-delivery-limit"sv,
+                                   "x-delayed-retry-type"sv,
+                                   "x-delayed-retry-min"sv,
+                                   "x-delayed-retry-max"sv,
+                                   "x-delayed-retry-factor"sv,
+                                   "x-delayed-retry-jitter"sv,
+                                   "x-visibility-timeout"sv,
                                    "x-quorum-initial-group-size"sv,
                                    "x-queue-leader-locator"sv};
 
@@ -41,10 +47,11 @@ void read_limits(ArgumentReader& in, QueueOptions& options) {
   if (overflow == "reject-publish-dlx") options.overflow = Overflow::reject_publish_dlx;
 
   const auto limit = in.integer("x-delivery-limit");
-  options.counts_deliveries = limit || options.quorum;
+  options.counts_deliveries =
+      limit || options.quorum || options.backoff || options.visibility_timeout;
   // A negative limit means none.
-  if (const std::int64_t returns = limit.value_or(quorum_delivery_limit);
-      options.counts_deliveries && returns >= 0) {
+  if (const std::int64_t returns = limit.value_or(options.quorum ? quorum_delivery_limit : -1);
+      returns >= 0) {
     options.delivery_limit = returns;
   }
 }
@@ -83,10 +90,12 @@ amqp::Result<QueueOptions> QueueOptions::parse(amqp::TableView arguments,
   options.quorum = in.choice("x-queue-type", {"classic", "quorum"}) == "quorum";
   options.single_active_consumer = in.boolean("x-single-active-consumer").value_or(false);
   options.max_priority =
-      static_cast<LaneId>(in.integer("x-max-priority", 0, highest_priority).value_or(0));
+      static_cast<std::uint8_t>(in.integer("x-max-priority", 0, highest_priority).value_or(0));
   options.message_ttl = in.duration("x-message-ttl", 0).value_or(forever);
   options.expires = in.duration("x-expires", 1);
   options.consumer_timeout = in.duration("x-consumer-timeout", 1);
+  options.visibility_timeout = in.duration("x-visibility-timeout", 1);
+  options.backoff = Backoff::read(in);
   read_limits(in, options);
   read_dead_lettering(in, options);
   check_rabbitmq_hints(in, options);

@@ -6,6 +6,7 @@
 
 #include "amqp/error.hpp"
 #include "routing/definitions.hpp"
+#include "routing/queue/backoff.hpp"
 
 namespace routing {
 
@@ -19,18 +20,20 @@ struct QueueOptions {
   static amqp::Result<QueueOptions> parse(amqp::TableView arguments, const std::string& subject);
 
   std::string_view type() const { return quorum ? "quorum" : "classic"; }
-  bool allows(Tally ready) const { return ready.count <= max.count && ready.bytes <= max.bytes; }
+  bool allows(Tally length) const { return length.count <= max.count && length.bytes <= max.bytes; }
 
   bool quorum = false;
   bool single_active_consumer = false;
   bool counts_deliveries = false;
-  LaneId max_priority = 0;
+  std::uint8_t max_priority = 0;
   Overflow overflow = Overflow::drop_head;
   Tally max{unlimited, unlimited};
   std::uint64_t delivery_limit = unlimited;
   Duration message_ttl = forever;
   std::optional<Duration> expires;
   std::optional<Duration> consumer_timeout;
+  std::optional<Duration> visibility_timeout;
+  std::optional<Backoff> backoff;
   std::optional<std::string> dead_letter_exchange;
   std::optional<std::string> dead_letter_routing_key;
 };

@@ -30,7 +30,7 @@ void Queue::watch_deadline(WallTime deadline) {
 void Queue::expire() {
   // The queue's TTL runs out in the order of arrival, so only each lane's head need be watched.
   if (options_.message_ttl != forever) {
-    for (auto& [priority, lane] : backlog_.lanes()) {
+    for (auto& [id, lane] : backlog_.lanes()) {
       if (expire_head(lane) && lane.ready() > 0) {
         watch_deadline(lane.oldest_enqueued_at() + options_.message_ttl);
       }
@@ -67,9 +67,10 @@ bool Queue::expire_within(Chunk& chunk) {
 void Queue::trim() {
   trim_is_behind_ = false;
   if (options_.overflow != Overflow::drop_head || consumer_awaits_commit_) return;
-  while (!options_.allows(ready())) {
+  while (!options_.allows(length())) {
     // Messages that wait to be dead-lettered count as ready, and must not push others out.
-    const Place place = backlog_.may_have_doomed() ? Place{} : backlog_.head();
+    Backlog& source = ready().count > 0 ? backlog_ : *waiting_;
+    const Place place = backlog_.may_have_doomed() ? Place{} : source.head();
     if (!place || !drop(place, DeathReason::maxlen)) {
       trim_is_behind_ = true;
       return;
@@ -78,26 +79,28 @@ void Queue::trim() {
 }
 
 bool Queue::drop(Place place, DeathReason reason) {
-  if (context_.fuel <= 0) {
-    wake();
-    return false;
-  }
-  if (options_.dead_letter_exchange && !(has_room_for_dead_letter() && backlog_.fetch(place))) {
+  Backlog& source = shelf(shelf_of(place.lane().id()));
+  if (const DeathReason doom = place.slot().doom; doom != DeathReason::none) reason = doom;
+  if (!has_fuel() || (moves_on(reason) && !(has_room_to_move(source) && source.fetch(place)))) {
     return false;
   }
   --context_.fuel;
-  backlog_.read_ahead_of(place);
-  const DeathReason doom = place.slot().doom;
-  remove(place, doom == DeathReason::none ? reason : doom);
+  source.read_ahead_of(place);
+  remove(place, reason);
   return true;
 }
 
-bool Queue::has_room_for_dead_letter() {
+bool Queue::has_fuel() {
+  if (context_.fuel <= 0) wake();
+  return context_.fuel > 0;
+}
+
+bool Queue::has_room_to_move(const Backlog& source) {
   Journal& journal = context_.journal;
-  if (context_.allowances().disk_for_dead_letters <= 0) {
+  if (context_.allowances().disk_for_moves <= 0) {
     context_.timeouts.set_no_later_than(disk_alarm_, context_.now.steady + between_looks_at_disk);
-  } else if (journal.congested() || context_.is_overrun(backlog_.memory())) {
-    // Our own messages are spared, or a large one would be read and evicted for ever.
+  } else if (journal.congested() || context_.is_overrun(source.memory())) {
+    // The source's own messages are spared, or a large one would be read and evicted for ever.
     journal.await(commit_alarm_, journal.pending());
   } else if (context_.dead_letter_bytes_at_most > journal.limit()) {
     // Routing those first shows what they really take. The detour costs no fuel.
@@ -110,8 +113,8 @@ bool Queue::has_room_for_dead_letter() {
 }
 
 void Queue::kill_held(Place place, DeathReason reason) {
-  if (!options_.dead_letter_exchange ||
-      (place.slot().message && !backlog_.may_have_doomed() && has_room_for_dead_letter())) {
+  if (!moves_on(reason) ||
+      (place.slot().message && !backlog_.may_have_doomed() && has_room_to_move(backlog_))) {
     remove(place, reason);
     return;
   }
@@ -124,7 +127,7 @@ void Queue::kill_held(Place place, DeathReason reason) {
 
 bool Queue::is_still_dead_lettering(Task& retry) {
   // The wait for a damaged queue would never end.
-  if (!backlog_.may_have_doomed() || failed_read_) return false;
+  if (!backlog_.may_have_doomed() || backlog_.is_unreadable()) return false;
   // A broker that stops will not finish them, so the method is dropped with its connection.
   if (!context_.stopping) waiters_.add(retry);
   return true;
@@ -138,7 +141,9 @@ void Queue::send_dead_letter(const amqp::MessageRef& message, DeathReason reason
 }
 
 void Queue::remove(Place place, DeathReason reason) {
-  if (options_.dead_letter_exchange) {
+  if (reason == DeathReason::retry) {
+    back_off(place);
+  } else if (options_.dead_letter_exchange) {
     send_dead_letter(place.slot().message, reason);
   } else if (reason == DeathReason::delivery_limit) {
     // Unlike the other reasons, this one can strike by default.

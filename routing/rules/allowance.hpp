@@ -81,8 +81,9 @@ struct Allowances {
   std::size_t largest_body = Allowance::unlimited;  // There is always room for one in time.
   std::atomic<bool> memory_is_low{false};           // As measured, whatever the cause.
   std::atomic<bool> disk_is_low{false};
-  // Dead letters have no publisher to block. They use this up, and each measurement renews it.
-  std::atomic<std::int64_t> disk_for_dead_letters{INT64_MAX};
+  // Messages that the broker moves, as dead letters or to and from a wait, have no publisher to
+  // block. They use this up, and each measurement renews it.
+  std::atomic<std::int64_t> disk_for_moves{INT64_MAX};
 };
 
 // Makes `claim` last as long as the large body of `message`.

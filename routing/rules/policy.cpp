@@ -31,12 +31,17 @@ struct Key {
   }
 };
 
-constexpr std::array<Key, 21> keys{{
+constexpr std::array<Key, 27> keys{{
     {"alternate-exchange", Kind::exchange_setting},
     {"consumer-timeout", Kind::queue_limit},
     {"dead-letter-exchange", Kind::queue_setting},
     {"dead-letter-routing-key", Kind::queue_setting},
     {"dead-letter-strategy", Kind::queue_hint},
+    {"delayed-retry-factor", Kind::queue_setting},
+    {"delayed-retry-jitter", Kind::queue_setting},
+    {"delayed-retry-max", Kind::queue_setting},
+    {"delayed-retry-min", Kind::queue_setting},
+    {"delayed-retry-type", Kind::queue_setting},
     {"delivery-limit", Kind::queue_limit},
     {"expires", Kind::queue_limit},
     {"hash-header", Kind::exchange_setting},
@@ -53,6 +58,7 @@ constexpr std::array<Key, 21> keys{{
     {"quorum-initial-group-size", Kind::queue_hint},
     {"single-active-consumer", Kind::queue_setting},
     {"stream-max-segment-size-bytes", Kind::stream_setting},
+    {"visibility-timeout", Kind::queue_limit},
 }};
 
 const Key& key_named(std::string_view name) { return *std::ranges::find(keys, name, &Key::name); }
@@ -116,13 +122,17 @@ FieldTable AppliedPolicies::definition() const {
 
 FieldTable AppliedPolicies::merged_with(TableView arguments) const {
   const FieldTable settings = definition();
-  const bool dead_letters =
-      arguments.find("x-dead-letter-exchange") || settings.view().find("dead-letter-exchange");
+  const auto is_set = [&](const std::string& name) {
+    return arguments.find("x-" + name) || settings.view().find(name);
+  };
+  const bool dead_letters = is_set("dead-letter-exchange");
+  const bool backs_off = is_set("delayed-retry-min");
   FieldTable kept;
   for (const auto& [name, value] : settings.view()) {
     const Key& key = key_named(name);
     if (key.kind == Kind::queue_hint || key.kind == Kind::stream_setting ||
-        (name == "dead-letter-routing-key" && !dead_letters)) {
+        (name == "dead-letter-routing-key" && !dead_letters) ||
+        (name.starts_with("delayed-retry-") && !backs_off)) {
       continue;
     }
     if (prevails(key, value, arguments, key.argument())) kept.add(key.argument(), value);
@@ -152,7 +162,9 @@ amqp::MaybeError check_policy_setting(std::string_view key, FieldValue value) {
   if (known.kind == Kind::exchange_setting) {
     return Exchange::make({.type = "x-consistent-hash", .arguments = arguments}, subject).failure();
   }
-  arguments.add_text("x-queue-type", "quorum").add_text("x-dead-letter-exchange", "");
+  arguments.add_text("x-queue-type", "quorum")
+      .add_text("x-dead-letter-exchange", "")
+      .add_integer("x-delayed-retry-min", 1);
   return QueueOptions::parse(arguments.view(), subject).failure();
 }
 

@@ -217,7 +217,7 @@ class DefinitionsReader {
                 "names that start with 'amq.' are reserved");
     }
     // The types of plugins.
-    if (exchange.type.starts_with("x-") && !routing::Exchange::make({.type = exchange.type}, {})) {
+    if (exchange.type.starts_with("x-") && !routing::is_exchange_type(exchange.type)) {
       leave_out(vhost, DestinationKind::exchange, exchange.name,
                 fmt::format("Leveret has no exchange type '{}'", exchange.type));
     }

@@ -68,6 +68,10 @@ constexpr auto settings = std::to_array<Setting>({
        if (text.empty()) throw std::invalid_argument("a path");
        s.data_directory = text;
      }},
+    {"backup-dir", "DIR", "", "Where backups are made, if not in backups/ of the data directory",
+     [](Settings& s, Text text) {
+       s.backup_directory = text.empty() ? s.data_directory + "/backups" : std::string{text};
+     }},
     {"bind", "ADDR", "127.0.0.1", "The IP address to listen on",
      [](Settings& s, Text text) { s.bind_address = parse_address(text); }},
     {"amqp-port", "N", "5672", "The port for AMQP; 0 picks a free one, and off none",

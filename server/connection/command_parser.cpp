@@ -15,7 +15,7 @@ routing::Settle settle_of(const amqp::BasicAck& ack) {
   return {ack.delivery_tag, ack.multiple, Outcome::ack, amqp::BasicAck::id};
 }
 routing::Settle settle_of(const amqp::BasicNack& nack) {
-  return {nack.delivery_tag, nack.multiple, nack.requeue ? Outcome::requeue : Outcome::reject,
+  return {nack.delivery_tag, nack.multiple, nack.requeue ? Outcome::hand_back : Outcome::reject,
           amqp::BasicNack::id};
 }
 routing::Settle settle_of(const amqp::BasicReject& reject) {

@@ -4,6 +4,7 @@ add_library(ctl STATIC
   command.cpp
   command_line.cpp
   commands/access.cpp
+  commands/backup.cpp
   commands/connections.cpp
   commands/definitions.cpp
   commands/health.cpp

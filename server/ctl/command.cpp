@@ -10,8 +10,8 @@ std::span<const Command> commands() {
   static const std::array all{status_command(),    health_command(),      queues_command(),
                               exchanges_command(), bindings_command(),    connections_command(),
                               users_command(),     vhosts_command(),      permissions_command(),
-                              policies_command(),  definitions_command(), publish_command(),
-                              get_command(),       purge_command()};
+                              policies_command(),  definitions_command(), backup_command(),
+                              publish_command(),   get_command(),         purge_command()};
   return all;
 }
 

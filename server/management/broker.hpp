@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -8,7 +9,7 @@
 #include "server/settings.hpp"
 
 namespace storage {
-struct SyncTimes;
+class Engine;
 }
 
 namespace server {
@@ -41,11 +42,12 @@ struct Broker {
   Hosts& hosts;
   access::Gate& gate;
   const Monitor& monitor;
-  const storage::SyncTimes& sync_times;
+  storage::Engine& engine;
   const TlsContext* tls;
   const std::vector<Listening>& listeners;
   Tokens tokens;
   std::shared_ptr<routing::Quota> large_sorts = std::make_shared<routing::Quota>(2);
+  std::mutex backing_up;
 };
 
 }  // namespace server::management

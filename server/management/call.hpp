@@ -99,6 +99,7 @@ using Routes = std::vector<Route>;
 
 // Each is in the file of that name under routes/.
 Routes access_routes();
+Routes backup_routes();
 Routes client_routes();
 Routes definition_routes();
 Routes health_routes();

@@ -54,7 +54,7 @@ Columns<QueueLoad> queue_columns() {
   constexpr std::string_view fine = "queue_metrics";
   constexpr std::string_view flow = "queue_delivery_metrics";
   return {
-      {coarse, "queue_messages", "Messages, ready or unacknowledged",
+      {coarse, "queue_messages", "Messages: ready, unacknowledged, delayed or retrying",
        [](Q q) { return q.messages(); }},
       {coarse, "queue_messages_ready", "Messages ready for delivery",
        [](Q q) { return q.ready.count; }},
@@ -71,8 +71,7 @@ Columns<QueueLoad> queue_columns() {
       {fine, "queue_messages_ram", "Messages in memory", [](Q q) { return q.resident.count; }},
       {fine, "queue_messages_persistent", "Messages that survive a restart",
        [](Q q) { return q.persistent.count; }},
-      {fine, "queue_messages_bytes", "Size of all bodies",
-       [](Q q) { return q.ready.bytes + q.unacknowledged.bytes; }},
+      {fine, "queue_messages_bytes", "Size of all bodies", [](Q q) { return q.bytes(); }},
       {fine, "queue_messages_ready_bytes", "Size of the ready bodies",
        [](Q q) { return q.ready.bytes; }},
       {fine, "queue_messages_unacked_bytes", "Size of the unacknowledged bodies",
@@ -89,6 +88,10 @@ Columns<QueueLoad> queue_columns() {
       {flow, "queue_get_total", "Gets not to be acknowledged", total(MessageStat::get_no_ack)},
       {flow, "queue_get_ack_total", "Gets to be acknowledged", total(MessageStat::get)},
       {flow, "queue_get_empty_total", "Gets that found no message", total(MessageStat::get_empty)},
+      {fine, "leveret_queue_messages_delayed", "Messages whose delivery time has not come",
+       [](Q q) { return q.delayed(); }},
+      {fine, "leveret_queue_messages_retrying",
+       "Messages that have come back and wait out their backoff", [](Q q) { return q.retrying; }},
       {fine, "leveret_queue_dead_letters_dropped_total", "Dead letters that had nowhere to go",
        [](Q q) { return q.dead_letters_dropped; }}};
 }

@@ -4,7 +4,7 @@
 #include "server/catalog/lookups.hpp"
 #include "server/identity.hpp"
 #include "server/runtime/monitor.hpp"
-#include "storage/sync_times.hpp"
+#include "storage/engine.hpp"
 
 namespace server::management {
 namespace {
@@ -126,7 +126,7 @@ void add_resources(Exposition& out, const Broker& broker) {
   out.add("leveret_alarms", "Reasons why the broker cannot take a message now",
           monitor.alarms().size());
 
-  const storage::SyncTimes& syncs = broker.sync_times;
+  const storage::SyncTimes& syncs = broker.engine.sync_times();
   const std::vector<std::uint64_t> counts{syncs.counts.begin(), syncs.counts.end()};
   out.add_histogram({"leveret_sync_duration_seconds", "Time to write and sync one batch"},
                     storage::SyncTimes::upper_seconds, counts, syncs.total_seconds);

@@ -67,6 +67,8 @@ void add_message_counts(Json& object, const routing::QueueLoad& load) {
   add_with_rate(object, "messages_ready", load.ready.count, load.growth.ready);
   add_with_rate(object, "messages_unacknowledged", load.unacknowledged.count,
                 load.growth.unacknowledged);
+  object["messages_delayed"] = load.delayed();
+  object["messages_retrying"] = load.retrying;
 }
 
 void add_octets(Json& object, const routing::Readings<routing::OctetStat>& octets) {
@@ -112,6 +114,8 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   object["messages"] = queue.messages();
   object["messages_ready"] = queue.ready.count;
   object["messages_unacknowledged"] = queue.unacknowledged.count;
+  object["messages_delayed"] = queue.delayed();
+  object["messages_retrying"] = queue.retrying;
   object["consumers"] = queue.consumers;
   object["oldest_message_age"] =
       queue.oldest_age ? Json(std::chrono::duration<double>{*queue.oldest_age}.count()) : Json{};
@@ -124,7 +128,7 @@ Json queue_view(const std::string& vhost, const routing::QueueReport& queue) {
   add_message_counts(object, queue);
   object["messages_ram"] = queue.resident.count;
   object["messages_persistent"] = queue.persistent.count;
-  object["message_bytes"] = queue.ready.bytes + queue.unacknowledged.bytes;
+  object["message_bytes"] = queue.bytes();
   object["message_bytes_ready"] = queue.ready.bytes;
   object["message_bytes_unacknowledged"] = queue.unacknowledged.bytes;
   object["message_bytes_ram"] = queue.resident.bytes;

@@ -80,10 +80,14 @@ void EventLoop::set_room_timer() {
   if (std::exchange(room_timer_is_set_, true)) return;
   room_timer_.expires_after(headroom_.has_alarm() ? 50ms : 1ms);
   room_timer_.async_wait([this](std::error_code) {
-    offer_room(awaiting_frame_room_, &Connection::try_to_finish_frame);
-    offer_room(awaiting_publish_room_, &Connection::try_to_publish);
-    room_timer_is_set_ = false;
-    set_room_timer();
+    // Behind the turn that absorbs what has just been read. Before it, a busy connection's input
+    // would fill the room at every look.
+    post([this] {
+      offer_room(awaiting_frame_room_, &Connection::try_to_finish_frame);
+      offer_room(awaiting_publish_room_, &Connection::try_to_publish);
+      room_timer_is_set_ = false;
+      set_room_timer();
+    });
   });
 }
 

@@ -57,7 +57,12 @@ void HostRunner::submit(routing::Input&& input) {
   // A small message takes about this much more as a command and a slot than on the wire.
   constexpr std::size_t overhead = 128;
   routing::Allowance::Claim claim{intake_};
-  if (!input.commands.empty()) claim.set(input.size + input.commands.size() * overhead);
+  // Only publishers stop for this allowance, so others must not use it up.
+  const auto is_publish = [](const routing::Command& command) {
+    return std::holds_alternative<routing::Publish>(command.action);
+  };
+  if (std::ranges::any_of(input.commands, is_publish))
+    claim.set(input.size + input.commands.size() * overhead);
   run([this, input = std::move(input), claim = std::move(claim)]() mutable {
     if (failure_) return;
     const std::size_t bytes = claim.bytes();

@@ -48,7 +48,7 @@ std::chrono::milliseconds Monitor::check_disk() {
   const bool is_low = free < disk_free_limit_;
   disk_free_ = free;
   headroom_.disk_room = free - std::min(free, ballast_.size());
-  grant_disk_to_dead_letters(headroom_.disk_room);
+  grant_disk_to_moves(headroom_.disk_room);
   if (headroom_.allowances->disk_is_low.exchange(is_low) != is_low) {
     log::at(log::Level::warning,
             "publishers are {}: {} bytes of disk are free, and the limit is {}",
@@ -57,13 +57,13 @@ std::chrono::milliseconds Monitor::check_disk() {
   return is_low ? 100ms : time_to_fill(free - disk_free_limit_);
 }
 
-// They go on under the alarm, since one that waits holds up the consumers of its queue.
-void Monitor::grant_disk_to_dead_letters(std::uint64_t room) {
+// They go on under the alarm, since a dead letter that waits holds up the consumers of its queue.
+void Monitor::grant_disk_to_moves(std::uint64_t room) {
   // Half, since each is in the log and in a table for a while.
   const auto share = static_cast<std::int64_t>(room / 2);
   // Once there is no room, this much is left for the odd rejection while queues are drained.
   const auto last_reserve = static_cast<std::int64_t>(ballast_.size() / 16);
-  std::atomic<std::int64_t>& granted = headroom_.allowances->disk_for_dead_letters;
+  std::atomic<std::int64_t>& granted = headroom_.allowances->disk_for_moves;
   if (share > last_reserve || granted > last_reserve) granted = std::max(share, last_reserve);
 }
 

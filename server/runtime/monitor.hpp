@@ -53,7 +53,7 @@ class Monitor {
 
   // Each returns how soon it should look again.
   std::chrono::milliseconds check_disk();
-  void grant_disk_to_dead_letters(std::uint64_t room);
+  void grant_disk_to_moves(std::uint64_t room);
   std::chrono::milliseconds check_memory();
 
   const Settings& settings_;

@@ -65,6 +65,9 @@ bool is_well_formed(std::string_view key) {
   constexpr std::size_t chunk = lane + sizeof(routing::Sequence);
   if (key.empty()) return false;
   const std::size_t size = key.size() - sizeof(Tag);
+  const auto has_known_lane = [&] {
+    return routing::is_known_lane(amqp::load<routing::LaneId>(&key[sizeof(Tag) + queue]));
+  };
   switch (static_cast<Tag>(key.front())) {
     case Tag::binding:
     case Tag::exchange: return size > host;
@@ -73,11 +76,18 @@ bool is_well_formed(std::string_view key) {
     case Tag::last_body_id: return size == 0;
     case Tag::last_queue_id: return size == host;
     case Tag::queue: return size == queue;
-    case Tag::lane: return size == lane;
-    case Tag::chunk: return size == chunk || (size == chunk + 1 && key.back() == 1);
+    case Tag::lane: return size == lane && has_known_lane();
+    case Tag::chunk:
+      return (size == chunk || (size == chunk + 1 && key.back() == 1)) && has_known_lane();
     case Tag::body_reference: return size == chunk;
-    case Tag::discard:
-    case Tag::deadline: return size == chunk + sizeof(std::uint64_t);
+    case Tag::discard: return size == chunk + sizeof(routing::Sequence);
+    case Tag::deadline: {
+      constexpr std::size_t lane_at =
+          sizeof(Tag) + queue + sizeof(routing::Shelf) + sizeof(std::uint64_t);
+      return size == chunk + sizeof(routing::Shelf) + sizeof(std::uint64_t) &&
+             routing::shelf_of(amqp::load<routing::LaneId>(&key[lane_at])) ==
+                 static_cast<routing::Shelf>(key[sizeof(Tag) + queue]);
+    }
     case Tag::unfinished_body:
     case Tag::body_holders: return size == sizeof(BodyId);
     case Tag::body: return size == sizeof(BodyId) + sizeof(std::uint32_t);

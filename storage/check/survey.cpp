@@ -42,7 +42,9 @@ struct QueueSurvey {
         lacks_count || lane.uncounted > 0 || (lane.unreadable_chunks > 0 && lane.lost == 0);
     has_summary = has_summary || lane.has_summary;
     has_sound_indexes = has_sound_indexes && lane.has_sound_indexes;
-    if (lane.rebuilt.messages.count > 0) top_priority = lane.rebuilt.lane;
+    if (lane.rebuilt.messages.count > 0) {
+      top_priority = std::max(top_priority, routing::priority_of(lane.rebuilt.lane));
+    }
   }
 
   std::uint64_t intact = 0;
@@ -51,7 +53,7 @@ struct QueueSurvey {
   bool lacks_count = false;
   bool has_summary = false;
   bool has_sound_indexes = true;
-  routing::LaneId top_priority = 0;
+  std::uint8_t top_priority = 0;
 };
 
 class HostSurvey {
@@ -135,10 +137,10 @@ class HostSurvey {
 
   QueueSurvey read_lanes(QueueId id, bool is_defined) {
     QueueSurvey found;
-    for (const routing::LaneId priority :
+    for (const routing::LaneId lane_id :
          numbers_in<routing::LaneId>(store_, {Tag::lane, Tag::chunk}, Key{Tag::lane, host_, id})) {
       // A made-up queue has no dead-letter exchange, and would drop a doomed message.
-      LaneSurvey lane = survey_lane(store_, {host_, id, priority}, /*keeps_dooms=*/is_defined,
+      LaneSurvey lane = survey_lane(store_, {host_, id, lane_id}, /*keeps_dooms=*/is_defined,
                                     [this](routing::Change change) { keep(std::move(change)); });
       found.add(lane);
       // A later delivery mark may be among what is lost.
@@ -149,7 +151,7 @@ class HostSurvey {
     return found;
   }
 
-  QueueDefinition make_up_queue(QueueId id, routing::LaneId top_priority) const {
+  QueueDefinition make_up_queue(QueueId id, std::uint8_t top_priority) const {
     QueueDefinition queue{id, fmt::format("recovered-{}", static_cast<std::uint64_t>(id)), true};
     while (queue_ids_.contains(queue.name)) queue.name += '_';
     if (top_priority > 0) queue.arguments.add_integer("x-max-priority", top_priority);

@@ -84,9 +84,19 @@ def is_well(broker):
     return broker.http("/api/health/checks/alarms").status == 200
 
 
-@pytest.mark.parametrize("persistent", [True, False], ids=["persistent", "transient"])
-def test_more_than_the_disk_holds_goes_through(broker, disk, publisher, open_raw, persistent):
-    backlog = Backlog("jobs", SIZE * 5 // 4 // 20_000, 20_000, lambda _: persistent)
+class DelayedBacklog(Backlog):
+    """Persistent messages, each of which is written a second time when it falls due."""
+
+    HEADERS = wire.entries({"x-deliver-after": wire.field("I", 1000)})
+
+    def message(self, number):
+        return super().message(number)[0], b"\x30\x00" + wire.long_string(self.HEADERS) + b"\x02"
+
+
+@pytest.mark.parametrize("kind", ["persistent", "transient", "delayed"])
+def test_more_than_the_disk_holds_goes_through(broker, disk, publisher, open_raw, kind):
+    backlog = (DelayedBacklog if kind == "delayed" else Backlog)(
+        "jobs", SIZE * 5 // 4 // 20_000, 20_000, lambda _: kind == "persistent")
     client = publisher()
     client.call(spec.Queue.Declare(queue="jobs", durable=True))
 

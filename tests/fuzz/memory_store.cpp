@@ -87,7 +87,8 @@ Page MemoryStore::read(const Read& request) const {
     return page;
   }
   const auto& due = std::get<ReadDue>(request.what);
-  scan(entries, deadline_key(host, request.queue, due.from), deadline_key(host, request.queue, {}),
+  const Key prefix = storage::deadline_prefix(host, request.queue, due.shelf);
+  scan(entries, deadline_key(prefix, due.from), deadline_key(prefix, {}),
        [&](std::string_view key, std::string_view /*value*/) {
          const DeadlineCursor entry = storage::parse_deadline_key(key);
          if (entry.deadline > due.through) {

@@ -126,7 +126,8 @@ def test_messages_outlast_the_container(start):
 def test_guest_comes_from_outside_only_if_a_variable_allows_it(start):
     url = f"amqp://guest:guest@{BROKER}:5672/"
     broker = healthy(start("broker", environment={}))
-    with pytest.raises(pika.exceptions.AMQPConnectionError, match="LEVERET_ALLOW_REMOTE_GUEST=true"):
+    with pytest.raises(pika.exceptions.AMQPConnectionError,
+                       match="LEVERET_ALLOW_REMOTE_GUEST=true"):
         open_connection(url)
     broker.stop()
     healthy(start("broker", environment={"LEVERET_ALLOW_REMOTE_GUEST": "true"}))

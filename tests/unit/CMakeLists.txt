@@ -26,6 +26,7 @@ add_executable(unit_tests
   simulation/model_checks.cpp
   simulation/model_declarations.cpp
   simulation/model_queues.cpp
+  simulation/model_waiting.cpp
   simulation/page_cache.cpp
   simulation/scenario.cpp
   simulation/simulation.cpp

@@ -52,7 +52,7 @@ class Scenario {
       const routing::QueueId queue{id};
       const routing::ReadDue nothing_due{{routing::WallTime{}}, routing::WallTime::min()};
       CHECK(engine.read(host_id, {queue, nothing_due}).next_due == routing::DeadlineCursor{});
-      for (routing::LaneId lane = 0; lane <= highest_priority; ++lane) {
+      for (routing::LaneId lane = 0; lane <= routing::ready_lane(highest_priority); ++lane) {
         const routing::ReadRange all{lane, {0, UINT64_MAX}};
         CHECK(engine.read(host_id, {queue, all}).chunks.empty());
       }
@@ -63,7 +63,7 @@ class Scenario {
   }
 
  private:
-  static constexpr routing::LaneId highest_priority = 3;
+  static constexpr std::uint8_t highest_priority = 3;
 
   void add_on_channel(std::initializer_list<std::size_t> weights,
                       const std::function<void(Channel&)>& step) {

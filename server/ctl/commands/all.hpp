@@ -15,6 +15,7 @@ Command vhosts_command();
 Command permissions_command();
 Command policies_command();
 Command definitions_command();
+Command backup_command();
 Command publish_command();
 Command get_command();
 Command purge_command();

@@ -77,9 +77,11 @@ std::string text_of_status(const Json& status) {
                                    {"Queues", "queues"}}) {
     table.add({label, std::to_string(count("object_totals", key))});
   }
-  table.add({"Messages",
-             fmt::format("{} ready, {} unacknowledged", count("queue_totals", "messages_ready"),
-                         count("queue_totals", "messages_unacknowledged"))});
+  table.add({"Messages", fmt::format("{} ready, {} unacknowledged, {} delayed, {} retrying",
+                                     count("queue_totals", "messages_ready"),
+                                     count("queue_totals", "messages_unacknowledged"),
+                                     count("queue_totals", "messages_delayed"),
+                                     count("queue_totals", "messages_retrying"))});
   table.add({"Per second", fmt::format("{:.1f} published, {:.1f} delivered, {:.1f} acknowledged",
                                        rate("publish_details"), rate("deliver_get_details"),
                                        rate("ack_details"))});

@@ -25,8 +25,8 @@ void delete_if_allowed(const Call& call, const Target& target) {
 void list_queues(Call& call) {
   // The broker has these keys at hand, without describing each queue in full.
   list(call, call.collection("queues", "queues/{}"),
-       "vhost,name,messages,messages_ready:ready,messages_unacknowledged:unacked,consumers,"
-       "oldest_message_age:oldest");
+       "vhost,name,messages,messages_ready:ready,messages_unacknowledged:unacked,"
+       "messages_delayed:delayed,messages_retrying:retrying,consumers,oldest_message_age:oldest");
 }
 
 void declare_queue(Call& call) {
@@ -144,7 +144,8 @@ Command exchanges_command() {
             "EXCHANGE",
             "Declare an exchange, durable by default",
             declare_exchange,
-            {{"--type", "TYPE", "direct (default), fanout, topic, headers or x-consistent-hash"},
+            {{"--type", "TYPE",
+              "direct (default), fanout, topic, headers, x-consistent-hash or x-delayed-message"},
              {"--internal", "", "Take messages only from other exchanges"},
              transient,
              auto_delete,

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "routing/exchange/exchange.hpp"
 #include "server/catalog/lookups.hpp"
 #include "server/identity.hpp"
 #include "server/management/listing.hpp"
@@ -54,7 +55,7 @@ Response overview(Call& call) {
               {"contexts", Json::array()},
               {"alarms", Json::array()}};
   add_message_counts(object["queue_totals"], load);
-  for (const auto* type : {"direct", "fanout", "headers", "topic", "x-consistent-hash"}) {
+  for (const std::string_view type : routing::exchange_types) {
     object["exchange_types"].push_back({{"name", type}, {"enabled", true}});
   }
   for (const Alarm& alarm : broker.monitor.alarms()) {

@@ -37,13 +37,21 @@ def narrow_socket(url):
     return client
 
 
-def unread_by_broker(client):
-    """The bytes that `client` has sent, and that still wait in either end's buffer."""
-    ours, theirs = (f":{end[1]:04X}" for end in (client.getsockname(), client.getpeername()))
+def _in_the_kernel(sender, receiver):
+    ours, theirs = (f":{end[1]:04X}" for end in (sender, receiver))
     with open("/proc/net/tcp") as table:
         queues = {(local[-5:], remote[-5:]): sizes.split(":")
                   for _, local, remote, _, sizes, *_ in map(str.split, table)}
     return int(queues[ours, theirs][0], 16) + int(queues[theirs, ours][1], 16)
+
+
+def unread_by_broker(client):
+    """The bytes that `client` has sent, and that still wait in either end's buffer."""
+    return _in_the_kernel(client.getsockname(), client.getpeername())
+
+
+def unread_by_client(client):
+    return _in_the_kernel(client.getpeername(), client.getsockname())
 
 
 @contextlib.contextmanager

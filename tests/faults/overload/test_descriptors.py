@@ -1,9 +1,8 @@
 """More clients than there are file descriptors."""
 
-import resource
-
 import pytest
 
+from faults.overload.crowd import LIMIT
 from support.backlog import MIB, Backlog
 from support.raw import RawClient
 from support.waiting import wait_until
@@ -12,7 +11,10 @@ FILES = 200
 
 
 @pytest.mark.limit("Connections")
-def test_new_connections_are_refused_and_the_old_are_served(broker, open_raw, clients):
+def test_new_connections_are_refused_and_the_old_are_served(start_broker, open_raw, clients,
+                                                            tmp_path):
+    broker = start_broker("--memory-limit", LIMIT)
+
     def try_to_connect():
         client = RawClient(broker.url)
         clients.callback(client.drop)
@@ -21,7 +23,12 @@ def test_new_connections_are_refused_and_the_old_are_served(broker, open_raw, cl
         except ConnectionError:
             return None
 
-    resource.prlimit(broker.pid, resource.RLIMIT_NOFILE, (FILES, FILES))
+    # The store's share is set at its start.
+    wrapper = tmp_path / "limited"
+    wrapper.write_text(f'#!/bin/sh\nulimit -n {FILES}\nexec "{broker.binary}" "$@"\n')
+    wrapper.chmod(0o700)
+    broker.binary = wrapper
+    broker.restart()
     old = open_raw(broker)
     crowd = list(iter(try_to_connect, None))
     assert broker.open_files() in (FILES * 3 // 4, FILES * 3 // 4 + 1)

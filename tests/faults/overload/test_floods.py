@@ -89,10 +89,11 @@ def test_a_get_over_http_of_more_than_memory_holds(broker, open_raw):
     assert open_raw(broker).message_count("jobs") == backlog.count - got
 
 
-@pytest.mark.parametrize("greed", ["publishes", "gets", "declares"])
+@pytest.mark.parametrize("greed", ["publishes", "empty publishes", "gets", "declares"])
 def test_a_client_that_never_pauses_starves_nobody(broker, open_raw, serves_bystander, greed):
     greedy, enough = declare(open_raw(broker)), threading.Event()
     frames = {"publishes": publish_frames("jobs", bytes(100), wire.PERSISTENT),
+              "empty publishes": publish_frames("", b""),
               "gets": wire.method_frame(1, spec.Basic.Get(queue="jobs")),
               "declares": wire.method_frame(1, spec.Queue.Declare(queue="q", nowait=True))
               + wire.method_frame(1, spec.Queue.Delete(queue="q", nowait=True))}[greed] * 2000

@@ -3,7 +3,7 @@
 import pytest
 from pika import spec
 
-from faults.limits.edges import narrow_socket, unread_by_broker
+from faults.limits.edges import narrow_socket, unread_by_broker, unread_by_client
 from faults.overload.crowd import LARGEST_BODY, LIMIT, offer, publish_frames, send_together
 from support import wire
 from support.backlog import MIB, Backlog
@@ -151,7 +151,8 @@ def test_a_client_that_reads_no_replies_is_not_read(start_broker, open_raw):
 
     sent = len(returned) * 400 + offer(client, returned * 4000)
     open_raw(broker).round_trip()
-    assert sent - unread_by_broker(client.socket) < 5 * MIB < sent
+    held = sent - unread_by_broker(client.socket) - unread_by_client(client.socket)
+    assert held < 5 * MIB < sent
     assert client.expect(spec.Basic.Return).reply_code == 312
 
 

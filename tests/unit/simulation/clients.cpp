@@ -69,14 +69,16 @@ amqp::FieldTable Clients::any_headers() {
 
 std::vector<std::string> Clients::settings_for(std::string_view kind) const {
   if (kind == TopologyModel::policy_prefix) return {"alternate-exchange"};
-  std::vector<std::string> settings{"dead-letter-exchange", "max-priority", "expires",
-                                    "single-active-consumer", "consumer-timeout"};
+  std::vector<std::string> settings{
+      "dead-letter-exchange",   "max-priority",     "expires",
+      "single-active-consumer", "consumer-timeout", "visibility-timeout"};
   if (kind != "brief") settings.emplace_back("delivery-limit");
   if (kind == "short") {
     settings.insert(settings.end(), {"max-length", "max-length-bytes", "overflow"});
-  } else if (uses_queue_ttl_) {
-    settings.emplace_back("message-ttl");
+    return settings;
   }
+  if (uses_queue_ttl_) settings.emplace_back("message-ttl");
+  if (uses_backoff_) settings.insert(settings.end(), 3, "delayed-retry-min");
   return settings;
 }
 
@@ -92,6 +94,8 @@ void Clients::add_setting(amqp::FieldTable& table, std::string_view kind, const 
   if (setting == "expires") one_of({5000, 90'000, 3'600'000});
   if (setting == "single-active-consumer") table.add_boolean(name, true);
   if (setting == "consumer-timeout") one_of({shortest_timeout.count(), 45'000});
+  if (setting == "visibility-timeout") one_of({3000, 30'000});
+  if (setting == "delayed-retry-min") one_of({0, 5, 40, 700});
   if (setting == "delivery-limit") one_of({0, 1, 3, -1});
   if (setting == "max-length") one_of({0, 2, 5, 30});
   if (setting == "max-length-bytes") one_of({2000, 100'000});
@@ -134,6 +138,11 @@ void Clients::declare_queue(Channel& channel) {
         random_.percent(is_usual ? 70 : setting_percent_)) {
       add_setting(method.arguments, kind, "x-", setting);
     }
+  }
+  if (method.arguments.view().find("x-delayed-retry-min")) {
+    method.arguments.add_text("x-delayed-retry-type", random_.one_of({"all", "failed", "returned"}))
+        .add_integer("x-delayed-retry-max", random_.one_of({50, 5000}));
+    if (random_.percent(50)) method.arguments.add_integer("x-delayed-retry-factor", 2);
   }
   simulation_.send(channel, method);
 }
@@ -204,6 +213,8 @@ void Clients::change_policy() {
   const std::string kind = random_.one_of({"work", "work", "short", "short", "brief", "exchange"});
   const std::vector<std::string> settings = settings_for(kind);
   const std::string setting = *random_.place_in(settings);
+  // A TTL that changes reaches a message that has been retried only at the head of its lane.
+  if (setting == "message-ttl" && uses_backoff_) return;
   // It must not make a time-out overdue.
   const auto holds_any = [](const Channel& c) {
     return !c.held.empty() || !c.uncommitted_settles.empty();
@@ -242,7 +253,16 @@ void Clients::publish(Channel& channel) {
   letter.headers = any_headers();
   if (random_.percent(30)) letter.traits.priority = random_.below(5);
   const auto is_short = [](const QueueRef& q) { return kind_of(q->definition.name) == "short"; };
-  if (random_.percent(ttl_percent_) && std::ranges::none_of(model_.route(letter), is_short)) {
+  const bool meets_limit = std::ranges::any_of(model_.route(letter), is_short);
+  if (random_.percent(delay_percent_)) {
+    // Which message a limit drops would depend on how fast the due ones are read.
+    if (meets_limit) {
+      letter.traits.deliver_at = routing::WallTime{milliseconds{200'000'000'000'000}};
+    } else {
+      letter.traits.delay = milliseconds{random_.below(random_.one_of({3, 100, 2000, 100'000}))};
+    }
+  }
+  if (random_.percent(ttl_percent_) && !meets_limit) {
     letter.traits.ttl = milliseconds{random_.below(random_.one_of({2, 100, 2000, 100'000}))};
   }
   simulation_.publish(channel, letter, random_.percent(30));
@@ -279,6 +299,7 @@ void Clients::settle(Channel& channel, Outcome outcome) {
   const bool is_mistake = random_.percent(mistake_percent_) && random_.percent(20);
   routing::Settle settle{is_mistake ? UINT32_MAX : random_.place_in(channel.held)->first,
                          random_.percent(25), outcome};
+  if (channel.last_lapsed > 0 && random_.percent(15)) settle.tag = channel.last_lapsed;
   // After more deaths, two copies of a message could have the same x-death.
   for (const auto& [tag, held] : channel.held) {
     const bool is_covered = settle.multiple ? tag <= settle.tag : tag == settle.tag;
@@ -287,6 +308,12 @@ void Clients::settle(Channel& channel, Outcome outcome) {
     }
   }
   simulation_.settle(channel, settle);
+}
+
+void Clients::extend(Channel& channel) {
+  if (channel.held.empty()) return;
+  simulation_.extend(channel, {random_.place_in(channel.held)->first + random_.below(2),
+                               milliseconds{random_.one_of({1000, 60'000})}});
 }
 
 void Clients::end_transaction(Channel& channel) {

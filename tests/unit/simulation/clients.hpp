@@ -36,6 +36,7 @@ class Clients {
   void consume(Channel& channel);
   void cancel(Channel& channel);
   void settle(Channel& channel, routing::Outcome outcome);
+  void extend(Channel& channel);
   void end_transaction(Channel& channel);
 
   // A queue's TTL is watched at its head alone, so it needs a clock that never goes back.
@@ -64,6 +65,8 @@ class Clients {
   std::size_t durable_percent_ = random_.one_of({60, 90, 100});
   std::size_t setting_percent_ = random_.one_of({10, 30, 50});
   std::size_t persistent_percent_ = random_.one_of({30, 80, 100});
+  bool uses_backoff_ = random_.percent(50);
+  std::size_t delay_percent_ = random_.one_of({0, 10, 50});
   std::size_t ttl_percent_ = random_.one_of({0, 5, 40});
   std::size_t large_percent_ = random_.one_of({0, 2, 10});
   std::size_t huge_bodies_left_ = random_.percent(10) ? 3 : 0;

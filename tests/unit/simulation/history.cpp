@@ -37,10 +37,42 @@ const Copy* trace(Copy& copy, const Found& found, Moment command, std::vector<Co
   return nullptr;
 }
 
+// The stage in which the store may hold a copy after that command; the end of them if it may not.
+std::vector<Stage>::const_iterator stage_of(const Copy& copy, const Found::Message& stored,
+                                            Moment command) {
+  for (auto stage = copy.stages.begin(); stage != copy.stages.end(); ++stage) {
+    const auto next = stage + 1;
+    const bool has_next = next != copy.stages.end();
+    // A doom stands for the move that it will lead to.
+    const bool has_ended =
+        stored.doom == routing::DeathReason::retry
+            ? has_next && next + 1 != copy.stages.end() && (next + 1)->since <= command
+            : has_next && next->since <= command;
+    const bool is_waiting = routing::shelf_of(stage->lane) == routing::Shelf::waiting;
+    if (stage->lane == stored.lane && stage->since <= command + 1 && !has_ended &&
+        stage->enqueued_at == stored.enqueued_at &&
+        (is_waiting ? stage->due == stored.expires_at && stage->returns == stored.returns
+                    : !has_next || stored.returns <
+                                       next->returns +
+                                           (stored.doom == routing::DeathReason::retry ? 1 : 0))) {
+      return stage;
+    }
+  }
+  return copy.stages.end();
+}
+
 }  // namespace
 
-Copy& History::add(Copy copy) {
+void History::add_stage(Copy& copy, Stage stage) {
+  stage.returns = copy.returns;
+  stage.since = now_;
+  stage.arrival = ++arrivals_;
+  copy.stages.push_back(stage);
+}
+
+Copy& History::add(Copy copy, Stage first) {
   copy.born = now_;
+  add_stage(copy, first);
   return *copies_.emplace_back(std::make_unique<Copy>(std::move(copy)));
 }
 
@@ -65,9 +97,11 @@ std::string History::objection(const Found& found, const Definitions& definition
   }
   std::set<std::pair<std::string, std::string>> explained;
   for (const Copy* const copy : present) {
-    const routing::Slot& slot = found.messages.at({copy->queue, copy->identity});
-    if (slot.doom != (copy->doomed <= command ? copy->doom : routing::DeathReason::none) ||
-        slot.returns > copy->returns) {
+    const Found::Message& slot = found.messages.at({copy->queue, copy->identity});
+    const auto doom =
+        slot.doom == routing::DeathReason::retry ? routing::DeathReason::none : slot.doom;
+    if (doom != (copy->doomed <= command ? copy->doom : routing::DeathReason::none) ||
+        slot.returns > copy->returns || stage_of(*copy, slot, command) == copy->stages.end()) {
       return fmt::format("{}: message {} has another fate", copy->queue, copy->identity);
     }
     explained.emplace(copy->queue, copy->identity);
@@ -83,7 +117,8 @@ std::string History::objection(const Found& found, const Definitions& definition
 std::vector<Copy*> History::begin_again(const Found& found) {
   const Definitions definitions = definitions_in(found.recovered);
   std::vector<Copy*> present;
-  for (Moment command = last_command();; command -= 2) {
+  Moment command = last_command();
+  for (;; command -= 2) {
     const std::string why = objection(found, definitions, command, present);
     if (why.empty()) break;
     expect(command > promised_,
@@ -97,17 +132,22 @@ std::vector<Copy*> History::begin_again(const Found& found) {
                 [&](const auto& c) { return !std::ranges::binary_search(present, c.get()); });
   present.clear();
   for (const auto& copy : copies_) {
-    const routing::Slot& slot = found.messages.at({copy->queue, copy->identity});
+    const Found::Message& slot = found.messages.at({copy->queue, copy->identity});
     check_content(*slot.message, copy->letter);
+    copy->stages = {*stage_of(*copy, slot, command)};
     copy->held = copy->has_seen_heir = false;
     copy->returns = slot.returns;
     copy->doom = slot.doom;
-    copy->doomed = slot.doom == routing::DeathReason::none ? unending : 0;
+    copy->doomed =
+        slot.doom == routing::DeathReason::none || slot.doom == routing::DeathReason::retry
+            ? unending
+            : 0;
     copy->ended = unending;
     copy->ancestor = nullptr;
     copy->heirs.clear();
     present.push_back(copy.get());
   }
+  std::ranges::sort(present, {}, [](const Copy* copy) { return copy->stage().arrival; });
   begin_command();
   promised_ = now_;
   durable_ = {{now_, definitions}};

@@ -14,16 +14,27 @@ namespace tests::simulation {
 using Moment = std::uint64_t;
 inline constexpr Moment unending = UINT64_MAX;
 
+// One message's stay in one lane.
+struct Stage {
+  routing::LaneId lane = 0;
+  routing::WallTime enqueued_at;
+  routing::WallTime due = routing::never;  // Of its wait, or of the one before.
+  // These are History's to set.
+  std::uint32_t returns = 0;  // When it began.
+  Moment since = 0;
+  std::uint64_t arrival = 0;
+};
+
 // One message's stay in one queue.
 struct Copy {
   bool is_dead_letter() const { return !letter.deaths.empty(); }
+  const Stage& stage() const { return stages.back(); }
 
   Letter letter;
   std::string identity;
   std::string queue;
   bool stored = false;
-  routing::LaneId lane = 0;
-  routing::WallTime enqueued_at;
+  std::vector<Stage> stages;
   bool waits_for_commit = false;  // Before it may be delivered.
 
   bool held = false;
@@ -42,8 +53,12 @@ struct Copy {
 
 // What a start finds in the store.
 struct Found {
+  struct Message : routing::Slot {
+    routing::LaneId lane = 0;
+  };
+
   routing::Recovered recovered;
-  std::map<std::pair<std::string, std::string>, routing::Slot> messages;  // By queue and identity.
+  std::map<std::pair<std::string, std::string>, Message> messages;  // By queue and identity.
 };
 
 // All that has happened since the last start, and what clients have been promised of it.
@@ -57,7 +72,8 @@ class History {
   void begin_command() { now_ = last_command() + 2; }
   void begin_consequences() { now_ = last_command() + 1; }
 
-  Copy& add(Copy copy);
+  Copy& add(Copy copy, Stage first);
+  void add_stage(Copy& copy, Stage stage);
   void set_durable(Definitions definitions);
   // A purge is answered as a change of definitions is.
   void note_purge() { last_declaration_ = last_command(); }
@@ -66,7 +82,7 @@ class History {
   void promise(Moment moment) { promised_ = std::max(promised_, moment & ~Moment{1}); }
 
   // Throws if `found` breaks a promise. Otherwise history begins anew with what was found, and
-  // those copies are returned, oldest first.
+  // those copies are returned, in the order of their arrival in their lanes.
   std::vector<Copy*> begin_again(const Found& found);
 
  private:
@@ -74,6 +90,7 @@ class History {
                         std::vector<Copy*>& present) const;
 
   Moment now_ = 0;
+  std::uint64_t arrivals_ = 0;
   Moment promised_ = 0;
   Moment last_declaration_ = 0;
   std::vector<std::unique_ptr<Copy>> copies_;

@@ -54,6 +54,12 @@ routing::Publish Letter::to_publish(bool mandatory) const {
     for (const std::string& one : *keys) array.add_text({}, one);
     if (!keys->empty()) all.add_array(name, array.view());
   }
+  using std::chrono::milliseconds;
+  if (traits.delay > routing::Duration{})
+    all.add_integer("x-deliver-after", traits.delay / milliseconds{1});
+  if (traits.deliver_at > routing::WallTime{}) {
+    all.add_integer("x-deliver-at", traits.deliver_at.time_since_epoch() / milliseconds{1});
+  }
   return publish({exchange, key, mandatory}, body_of(*this), traits, all.view());
 }
 

@@ -41,6 +41,9 @@ using ConsumerRef = std::shared_ptr<Consumer>;
 
 struct Queue {
   routing::Tally tally(bool held) const;
+  routing::Tally length() const;
+  // Puts it at the end of the lane that its stage names.
+  void add(Copy& copy);
   routing::WallTime deadline_of(const Copy& copy) const;
   // The consumers that may be sent a message now.
   std::vector<const Consumer*> takers() const;
@@ -50,7 +53,8 @@ struct Queue {
   std::optional<routing::ConnectionId> owner;
   bool deleted = false;
   routing::SteadyTime last_used;
-  std::vector<Copy*> copies;  // In order of delivery.
+  std::vector<Copy*> copies;   // In order of delivery.
+  std::vector<Copy*> waiting;  // In order of arrival.
   std::vector<Consumer*> consumers;
   Consumer* active = nullptr;  // If it has a single active consumer.
 };
@@ -59,9 +63,12 @@ struct Queue {
 struct Channel {
   enum class Mode : std::uint8_t { plain, confirms, transactions };
   struct Held {
+    routing::SteadyTime times_out_at() const;
+
     Copy* copy = nullptr;
     ConsumerRef consumer;
     routing::SteadyTime sent_at;
+    std::optional<routing::SteadyTime> lapses_at;
   };
   struct Reply {
     std::string payload;
@@ -87,6 +94,7 @@ struct Channel {
   std::map<std::string, ConsumerRef, std::less<>> consumers;
   ConsumerRef getter;
   std::map<routing::DeliveryTag, Held> held;
+  routing::DeliveryTag last_lapsed = 0;
 
   std::deque<Reply> replies;
   std::multiset<std::string> notices;  // Returns and cancels, which come in no set order.
@@ -97,7 +105,13 @@ struct Channel {
   std::map<routing::DeliveryTag, std::pair<Held, routing::Outcome>> uncommitted_settles;
 };
 
-// A queue's expiry, or a channel's time-out.
+// A worker's request to hold a delivery for longer.
+struct Extension {
+  routing::DeliveryTag tag = 0;
+  std::chrono::milliseconds time{};
+};
+
+// A queue's expiry, or the first of a channel's time-outs.
 struct Timer {
   routing::SteadyTime due;
   QueueRef queue;
@@ -149,6 +163,8 @@ class Model {
   std::map<std::string, QueueRef> queues;
   std::list<Channel> channels;
   std::set<routing::ConnectionId> connections;
+  std::uint64_t releases = 0;  // Of messages that have waited.
+  std::uint64_t lapses = 0;
 
  private:
   struct Refusal : std::exception {
@@ -184,6 +200,7 @@ class Model {
   void apply(Channel& channel, const amqp::ChannelClose& method);
   void apply(Channel& channel, const Letter& letter, bool mandatory);
   void apply(Channel& channel, const routing::Settle& settle);
+  void apply(Channel& channel, const Extension& extension);
 
   static void require(bool holds, amqp::ReplyCode otherwise);
   template <typename Method>
@@ -215,12 +232,19 @@ class Model {
   const Delivery* delivery_of(const Copy& copy) const;
   void deliver(const Delivery& delivery);
 
+  // In model_waiting.cpp.
+  void move(Queue& queue, Copy& copy, Stage stage);
+  void back_off(Queue& queue, Copy& copy);
+  bool release_in(Queue& queue);
+  void check_holds(Channel& channel);
+
   void receive_confirm(Channel& channel, routing::DeliveryTag tag, bool multiple, bool accepted);
   void check_definitions() const;
 
   Rig& rig_;
   Policies policies_;
   bool is_stopping_ = false;
+  bool has_moved_ = false;  // In this command. The host may have to read the message first.
   bool may_have_new_definitions_ = false;
   std::deque<Delivery> deliveries_;  // Received, and not yet judged.
   std::size_t bytes_sent_ = 0;       // Since the last command.

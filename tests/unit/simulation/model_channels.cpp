@@ -14,7 +14,7 @@ using routing::Overflow;
 
 bool has_room_for(const Queue& queue, routing::Tally incoming) {
   return queue.options.overflow == Overflow::drop_head ||
-         queue.options.allows(incoming += queue.tally(false));
+         queue.options.allows(incoming += queue.length());
 }
 
 void return_if_unrouted(Channel& channel, const Channel::Routed& routed) {
@@ -172,8 +172,9 @@ void Model::apply(Channel& channel, const amqp::BasicGet& method) {
 }
 
 void Model::apply(Channel& channel, const routing::Settle& settle) {
-  require(channel.held.contains(settle.tag), ReplyCode::precondition_failed);
-  const auto from = settle.multiple ? channel.held.begin() : channel.held.find(settle.tag);
+  require(channel.held.contains(settle.tag) || settle.tag <= channel.last_lapsed,
+          ReplyCode::precondition_failed);
+  const auto from = settle.multiple ? channel.held.begin() : channel.held.lower_bound(settle.tag);
   const auto to = channel.held.upper_bound(settle.tag);
   for (auto held = from; held != to; ++held) {
     if (channel.mode == Channel::Mode::transactions) {
@@ -186,7 +187,7 @@ void Model::apply(Channel& channel, const routing::Settle& settle) {
 }
 
 void Model::apply(Channel& channel, const amqp::BasicRecover& /*method*/) {
-  for (const auto& [tag, held] : std::exchange(channel.held, {})) finish(held, Outcome::requeue);
+  for (const auto& [tag, held] : std::exchange(channel.held, {})) finish(held, Outcome::hand_back);
   reply(channel, amqp::BasicRecoverOk{});
 }
 
@@ -198,9 +199,14 @@ void Model::finish(const Channel::Held& held, Outcome outcome) {
   copy.held = false;
   if (outcome == Outcome::reject) {
     copy.doom = DeathReason::rejected;
-  } else if (outcome == Outcome::requeue && queue.options.counts_deliveries && !is_stopping_ &&
-             ++copy.returns > queue.options.delivery_limit) {
-    copy.doom = DeathReason::delivery_limit;
+  } else if (outcome != Outcome::ack && queue.options.counts_deliveries && !is_stopping_) {
+    const auto& backoff = queue.options.backoff;
+    if (++copy.returns > queue.options.delivery_limit) {
+      copy.doom = DeathReason::delivery_limit;
+    } else if (backoff &&
+               (outcome == Outcome::requeue ? backoff->when_failed : backoff->when_handed_back)) {
+      back_off(queue, copy);
+    }
   }
   const bool is_doomed = copy.doom != DeathReason::none;
   if (is_doomed) copy.doomed = history.now();
@@ -255,9 +261,7 @@ std::vector<Timer> Model::timers() {
   for (Channel& channel : channels) {
     auto first = routing::SteadyTime::max();
     const auto watch = [&](const Channel::Held& held) {
-      const auto of_queue = held.consumer->queue->options.consumer_timeout;
-      first = std::min(first, held.sent_at + held.consumer->timeout.value_or(
-                                                 of_queue.value_or(usual_consumer_timeout)));
+      first = std::min({first, held.times_out_at(), held.lapses_at.value_or(first)});
     };
     for (const auto& [tag, held] : channel.held) watch(held);
     for (const auto& [tag, settled] : channel.uncommitted_settles) watch(settled.first);
@@ -268,7 +272,7 @@ std::vector<Timer> Model::timers() {
 }
 
 void Model::ring(const Timer& timer) {
-  timer.queue ? delete_queue(timer.queue) : refuse(*timer.channel, ReplyCode::precondition_failed);
+  timer.queue ? delete_queue(timer.queue) : check_holds(*timer.channel);
 }
 
 }  // namespace tests::simulation

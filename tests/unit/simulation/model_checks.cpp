@@ -94,6 +94,12 @@ void Model::check_state() {
            "{}: {} ready, {} unacknowledged and {} consumers, not {}, {} and {}", name,
            report.ready.count, report.unacknowledged.count, report.consumers, ready.count,
            held.count, queue->consumers.size());
+    const auto retrying = std::ranges::count(queue->waiting, routing::retrying_lane,
+                                             [](const Copy* copy) { return copy->stage().lane; });
+    expect((routing::Tally{report.waiting} += ready) == queue->length() &&
+               std::cmp_equal(report.retrying, retrying),
+           "{}: {} wait and {} of those are retries, not {} and {}", name, report.waiting.count,
+           report.retrying, queue->waiting.size(), retrying);
     expect(ready.count == 0 || queue->takers().empty(), "{}: it has stalled", name);
   }
   std::erase_if(channels, [](const Channel& c) { return !c.is_open && awaits_nothing(c); });
@@ -141,10 +147,12 @@ void Model::restart(const Found& found, bool crashed) {
 
   for (Copy* const copy : survivors) {
     copy->survived_crash = copy->survived_crash || crashed;
-    queues.at(copy->queue)->copies.push_back(copy);
+    queues.at(copy->queue)->add(*copy);
   }
-  for (const auto& [name, queue] : queues) {
-    std::ranges::stable_sort(queue->copies, std::greater{}, &Copy::lane);
+  for (Copy* const copy : survivors) {
+    if (copy->doom != routing::DeathReason::retry) continue;
+    copy->doom = routing::DeathReason::none;
+    back_off(*queues.at(copy->queue), *copy);
   }
 }
 

@@ -86,7 +86,7 @@ void Model::apply(Channel& channel, const amqp::QueueDelete& method) {
   std::uint32_t count = 0;
   if (queues.contains(method.queue)) {
     const QueueRef queue = usable_queue(channel, method.queue);
-    count = ready_in(*queue);
+    count = static_cast<std::uint32_t>(queue->length().count);
     require((!method.if_empty || count == 0) && (!method.if_unused || queue->consumers.empty()),
             ReplyCode::precondition_failed);
     delete_queue(queue);
@@ -96,7 +96,8 @@ void Model::apply(Channel& channel, const amqp::QueueDelete& method) {
 
 void Model::apply(Channel& channel, const amqp::QueuePurge& method) {
   Queue& queue = *usable_queue(channel, method.queue);
-  const std::uint32_t count = ready_in(queue);
+  const auto count = static_cast<std::uint32_t>(queue.length().count);
+  for (Copy* const copy : std::vector{queue.waiting}) remove(queue, *copy);
   for (Copy* const copy : std::vector{queue.copies}) {
     if (!copy->held) remove(queue, *copy);
   }
@@ -122,6 +123,7 @@ void Model::add_queue(const routing::QueueDefinition& definition,
 
 void Model::delete_queue(const QueueRef& queue) {
   queue->deleted = true;
+  for (Copy* const copy : std::exchange(queue->waiting, {})) copy->ended = history.now();
   for (Copy* const copy : std::exchange(queue->copies, {})) copy->ended = history.now();
   for (const Consumer* const consumer : std::exchange(queue->consumers, {})) {
     Channel& channel = *consumer->channel;

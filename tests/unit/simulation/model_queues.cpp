@@ -27,10 +27,15 @@ bool is_over_limit(const Queue& queue, routing::Tally ready) {
   return queue.options.overflow == routing::Overflow::drop_head && !queue.options.allows(ready);
 }
 
-// Dead letters that arrive together have no order. Requires: `earlier` is ahead in the model.
+// Dead letters have no order among all that arrives with them, nor have retries with one due time.
+// Requires: `earlier` is ahead in the model.
 bool must_precede(const Copy& earlier, const Copy& later) {
-  return earlier.lane != later.lane || earlier.born / 2 != later.born / 2 ||
-         !earlier.is_dead_letter();
+  const Stage& first = earlier.stage();
+  const Stage& second = later.stage();
+  if (first.lane != second.lane || first.since / 2 != second.since / 2) return true;
+  const bool has_waited = first.due != routing::never;
+  return !earlier.is_dead_letter() && !(has_waited && later.is_dead_letter()) &&
+         !(first.returns > 0 && first.due == second.due);
 }
 
 }  // namespace
@@ -45,7 +50,7 @@ routing::Tally Queue::tally(bool held) const {
 
 routing::WallTime Queue::deadline_of(const Copy& copy) const {
   const routing::Duration ttl = std::min(copy.letter.traits.ttl, options.message_ttl);
-  return ttl == routing::forever ? routing::never : copy.enqueued_at + ttl;
+  return ttl == routing::forever ? routing::never : copy.stage().enqueued_at + ttl;
 }
 
 std::vector<const Consumer*> Queue::takers() const {
@@ -61,23 +66,27 @@ std::vector<const Consumer*> Queue::takers() const {
 Copy& Model::enqueue(Queue& queue, const Letter& letter, bool stores_any) {
   const bool stored =
       queue.definition.durable && (letter.traits.persistent || queue.options.quorum || stores_any);
-  Copy& copy =
-      history.add({letter, letter.identity(), queue.definition.name, stored,
-                   std::min(letter.traits.priority, queue.options.max_priority), rig_.now()});
-  queue.copies.insert(
-      std::ranges::upper_bound(queue.copies, copy.lane, std::greater{}, &Copy::lane), &copy);
+  Stage stage{routing::ready_lane(std::min(letter.traits.priority, queue.options.max_priority)),
+              rig_.now()};
+  if (const auto due = std::max(rig_.now() + letter.traits.delay, letter.traits.deliver_at);
+      due > rig_.now()) {
+    stage = {routing::delayed_lane, rig_.now(), due};
+  }
+  Copy& copy = history.add({letter, letter.identity(), queue.definition.name, stored}, stage);
+  queue.add(copy);
   return copy;
 }
 
 void Model::remove(Queue& queue, Copy& copy) {
   copy.ended = history.now();
   std::erase(queue.copies, &copy);
+  std::erase(queue.waiting, &copy);
 }
 
 void Model::dead_letter(const Queue& source, Letter letter, DeathReason reason, Copy* from) {
   if (!source.options.dead_letter_exchange) return;
   letter.deaths.push_back({source.definition.name, name_of(reason)});
-  letter.traits.ttl = routing::forever;
+  letter.traits = {routing::forever, letter.traits.priority, letter.traits.persistent};
   letter.exchange = *source.options.dead_letter_exchange;
   if (const auto& key = source.options.dead_letter_routing_key) {
     letter.key = *key;
@@ -96,13 +105,15 @@ bool Model::has_work() const {
   const auto is_due = [&](const auto& entry) {
     const Queue& queue = *entry.second;
     const routing::Tally ready = queue.tally(false);
-    return (ready.count > 0 && !queue.takers().empty()) || is_over_limit(queue, ready) ||
+    return (ready.count > 0 && !queue.takers().empty()) || is_over_limit(queue, queue.length()) ||
+           std::ranges::any_of(queue.waiting,
+                               [&](const Copy* copy) { return copy->stage().due <= rig_.now(); }) ||
            std::ranges::any_of(queue.copies, [&](const Copy* copy) {
              return !copy->held &&
                     (copy->doom != DeathReason::none || queue.deadline_of(*copy) <= rig_.now());
            });
   };
-  return std::ranges::any_of(queues, is_due) ||
+  return has_moved_ || std::ranges::any_of(queues, is_due) ||
          std::ranges::any_of(channels, [](const Channel& c) { return c.getter != nullptr; });
 }
 
@@ -132,6 +143,10 @@ bool Model::drop_from(Queue& queue) {
       ready += {1, copy->letter.size};
     }
   }
+  for (Copy* const copy : queue.waiting) {
+    alive.push_back(copy);
+    ready += {1, copy->letter.size};
+  }
   for (auto head = alive.begin(); is_over_limit(queue, ready); ++head) {
     ready -= {1, (*head)->letter.size};
     if (delivery_of(**head) == nullptr) dropped.emplace_back(*head, DeathReason::maxlen);
@@ -146,8 +161,12 @@ bool Model::drop_from(Queue& queue) {
 void Model::draw_consequences() {
   history.begin_consequences();
   if (is_stopping_) return;
-  while (std::ranges::any_of(queues, [&](const auto& entry) { return drop_from(*entry.second); })) {
+  const auto changes = [&](const auto& entry) {
+    return release_in(*entry.second) || drop_from(*entry.second);
+  };
+  while (std::ranges::any_of(queues, changes)) {
   }
+  has_moved_ = false;
   std::vector<ConsumerRef> chosen;
   for (; !deliveries_.empty(); deliveries_.pop_front()) {
     deliver(deliveries_.front());
@@ -176,9 +195,11 @@ void Model::deliver(const Delivery& delivery) {
   expect(consumer.tag.empty() || std::ranges::count(takers, &consumer) > 0,
          "{} went to a consumer that is full or not active", subject);
   for (const Copy* const ahead : std::ranges::subrange{queue.copies.begin(), place}) {
-    // A dead letter of this moment may not have arrived yet.
-    const bool is_new = ahead->is_dead_letter() && ahead->born >= history.last_command();
-    if (ahead->held || !must_precede(*ahead, copy) || (is_new && ahead->lane != copy.lane))
+    // A dead letter of this moment may not have arrived yet, nor one that has waited.
+    const Stage& stage = ahead->stage();
+    const bool is_new = (ahead->is_dead_letter() || stage.due != routing::never) &&
+                        stage.since >= history.last_command();
+    if (ahead->held || !must_precede(*ahead, copy) || (is_new && stage.lane != copy.stage().lane))
       continue;
     // What different connections get has no order.
     const Delivery* const other = delivery_of(*ahead);
@@ -207,7 +228,10 @@ void Model::deliver(const Delivery& delivery) {
   }
   copy.held = true;
   ++consumer.unacknowledged;
-  consumer.channel->held[delivery.tag] = {&copy, delivery.consumer, rig_.steady_now()};
+  Channel::Held& held =
+      consumer.channel->held[delivery.tag] = {&copy, delivery.consumer, rig_.steady_now()};
+  if (const auto timeout = queue.options.visibility_timeout)
+    held.lapses_at = held.sent_at + *timeout;
 }
 
 }  // namespace tests::simulation

@@ -62,7 +62,9 @@ void Scenario::add_client_steps() {
   add_on_channel({3, 10}, [this](Channel& c) { clients_.cancel(c); });
   add_on_channel({20, 50}, [this](Channel& c) { clients_.end_transaction(c); });
   add_on_channel({0, 3}, [this](Channel& c) { simulation_.send(c, amqp::BasicRecover{{true}}); });
-  for (const Outcome outcome : {Outcome::ack, Outcome::requeue, Outcome::reject}) {
+  add_on_channel({0, 5}, [this](Channel& c) { clients_.extend(c); });
+  for (const Outcome outcome :
+       {Outcome::ack, Outcome::requeue, Outcome::hand_back, Outcome::reject}) {
     add_on_channel({5, 20, 50}, [this, outcome](Channel& c) { clients_.settle(c, outcome); });
   }
 }

@@ -42,6 +42,8 @@ void Simulation::step(const std::function<void()>& command, bool rests) {
   run_host(rests);
   model.draw_consequences();
   model.check_state();
+  totals_.releases += std::exchange(model.releases, 0);
+  totals_.lapses += std::exchange(model.lapses, 0);
   if (rests) model.check_rest();
 }
 
@@ -134,6 +136,21 @@ void Simulation::settle(Channel& channel, const routing::Settle& settle) {
   });
 }
 
+void Simulation::extend(Channel& channel, const Extension& extension) {
+  const amqp::FieldTable headers =
+      amqp::FieldTable{}
+          .add_integer("x-delivery-tag", static_cast<std::int64_t>(extension.tag))
+          .add_integer("x-visibility-timeout", extension.time.count());
+  step(
+      [&] {
+        model.command(channel, extension);
+        rig_.send(
+            channel.connection,
+            {{channel.number, tests::publish({"", "amq.leveret.extend"}, "", {}, headers.view())}});
+      },
+      /*rests=*/true);
+}
+
 void Simulation::set_policies(const Policies& policies) {
   using enum routing::PolicyTarget;
   routing::Rules rules;
@@ -213,8 +230,10 @@ Found Simulation::read_store() {
         for (const routing::Slot& slot : chunk.slots) {
           if (slot.state == routing::SlotState::settled) continue;
           const std::string identity = identity_of(*slot.message);
-          expect(found.messages.try_emplace({queue->name, identity}, slot).second,
-                 "{}: message {} is stored twice", queue->name, identity);
+          expect(
+              found.messages.try_emplace({queue->name, identity}, Found::Message{slot, lane.lane})
+                  .second,
+              "{}: message {} is stored twice", queue->name, identity);
         }
       }
     }

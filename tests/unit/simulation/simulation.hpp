@@ -14,6 +14,8 @@ struct Totals {
   std::size_t starts = 0;
   std::size_t torn_ends = 0;
   std::size_t time_outs = 0;
+  std::size_t releases = 0;  // After a delay or a backoff.
+  std::size_t lapses = 0;    // By a visibility timeout.
 };
 
 // Gives each command to a real virtual host and to the model, and compares them.
@@ -40,6 +42,7 @@ class Simulation {
   }
   void publish(Channel& channel, const Letter& letter, bool mandatory);
   void settle(Channel& channel, const routing::Settle& settle);
+  void extend(Channel& channel, const Extension& extension);
   void set_policies(const Policies& policies);
 
   // Requires: no timer of the model is due by then, unless it is `rings`.

@@ -13,6 +13,7 @@ void print(const Totals& totals) {
       "a torn end\n",
       totals.commands, totals.confirms, totals.deliveries, totals.dead_letters, totals.time_outs,
       totals.starts, totals.torn_ends);
+  fmt::print("{} waits ended, {} deliveries lapsed\n", totals.releases, totals.lapses);
   for (const auto& [kind, count] : totals.faults) {
     fmt::print("{:>8} x {}, {}\n", count, fault_names.at(static_cast<std::size_t>(kind.first)),
                phase_names.at(static_cast<std::size_t>(kind.second)));
@@ -31,6 +32,8 @@ void run_seeds(std::uint64_t usual_count, int step_count, const Hazards& hazards
   if (count < usual_count) return;
   CHECK(totals.time_outs > 0);
   CHECK(totals.dead_letters > 0);
+  CHECK(totals.releases > 0);
+  CHECK(totals.lapses > 0);
   for (const Phase phase : hazards.phases) {
     INFO("in the phase " << phase_names.at(static_cast<std::size_t>(phase)));
     CHECK(totals.faults[{hazards.faults.front(), phase}] > 0);
