@@ -106,6 +106,7 @@ struct ClientInfo {
   std::string user;
   // Null for the broker's own clients, which are neither listed nor counted against a limit.
   std::shared_ptr<const ClientFacts> facts;
+  bool deliveries_lapse = true;  // Not those of a get over HTTP, which settles them all at its end.
 };
 
 // One connection's commands from one read, in order.

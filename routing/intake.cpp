@@ -27,13 +27,13 @@ amqp::Result<Duration> parse_expiration(std::string_view text) {
   return Duration{milliseconds{count}};
 }
 
-amqp::Result<Traits> read_traits(const amqp::Properties& properties) {
-  Traits traits{forever, properties.priority.value_or(0), properties.persistent()};
-  if (!properties.expiration) return traits;
+amqp::MaybeError read_traits(const amqp::Properties& properties, Traits& traits) {
+  traits = {forever, properties.priority.value_or(0), properties.persistent()};
+  if (!properties.expiration) return {};
   const auto ttl = parse_expiration(*properties.expiration);
   if (!ttl) return ttl.error();
   traits.ttl = *ttl;
-  return traits;
+  return {};
 }
 
 // Notes the keys of the CC and BCC headers. If there is a BCC header, `rewritten` becomes the
@@ -70,9 +70,13 @@ amqp::MaybeError note_extra_keys(amqp::Properties properties, amqp::FieldTable& 
 
 }  // namespace
 
+bool is_extension(const amqp::BasicPublish& method) {
+  return method.exchange.empty() && method.routing_key == "amq.leveret.extend";
+}
+
 Traits traits_of(const amqp::Message& message) {
-  const auto traits = read_traits(amqp::Properties::of(message.properties()));
-  return traits ? *traits : Traits{};
+  Traits traits;
+  return read_traits(amqp::Properties::of(message.properties()), traits) ? Traits{} : traits;
 }
 
 amqp::MaybeError draft_publish(const amqp::BasicPublish& method, const amqp::ContentHeader& header,
@@ -80,23 +84,26 @@ amqp::MaybeError draft_publish(const amqp::BasicPublish& method, const amqp::Con
   amqp::Properties properties;
   if (auto failure = properties.decode(header.properties)) return failure;
 
-  auto traits = read_traits(properties);
-  if (!traits) return traits.error();
+  // Filled in place, since this runs for every message.
+  Publish& publish = draft.publish;
+  if (auto failure = read_traits(properties, publish.traits)) return failure;
 
   amqp::FieldTable notes;
   std::string rewritten;
   if (properties.headers) {
     if (auto failure = note_extra_keys(properties, notes, rewritten)) return failure;
-    if (auto failure = read_delay(*properties.headers, *traits)) return failure;
+    if (auto failure = read_delay(*properties.headers, publish.traits)) return failure;
   }
   auto made = amqp::Message::draft(
       {method.exchange, method.routing_key, rewritten.empty() ? header.properties : rewritten,
        notes.view().encoded()},
       header.body_size);
-  draft = {{std::move(made.message), *traits, method.mandatory,
-            properties.reply_to == direct_reply_queue, properties.user_id.value_or(user) != user,
-            method.exchange.empty() && method.routing_key == extend_hold_key},
-           made.body};
+  publish.message = std::move(made.message);
+  publish.mandatory = method.mandatory;
+  publish.wants_direct_reply = properties.reply_to == direct_reply_queue;
+  publish.impersonates = properties.user_id.value_or(user) != user;
+  publish.extends_hold = is_extension(method);
+  draft.body = made.body;
   return {};
 }
 

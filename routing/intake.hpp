@@ -14,6 +14,9 @@ struct PublishDraft {
   char* body = nullptr;
 };
 
+// Whether it asks to hold a delivery for longer, and is no message.
+bool is_extension(const amqp::BasicPublish& method);
+
 // Checks a publish's properties, and reads from them all that routing needs. It touches no host,
 // so it runs on the connection's own thread. `user` is who has logged in.
 amqp::MaybeError draft_publish(const amqp::BasicPublish& method, const amqp::ContentHeader& header,

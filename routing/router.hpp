@@ -9,7 +9,6 @@
 namespace routing {
 
 inline constexpr std::string_view direct_reply_queue = "amq.rabbitmq.reply-to";
-inline constexpr std::string_view extend_hold_key = "amq.leveret.extend";
 
 // Where a message goes.
 struct Route {

@@ -18,22 +18,27 @@ constexpr const char* unfinished = ".unfinished";
 
 void sync_path(const fs::path& path) { check::File{path}.sync(); }
 
-void copy_synced(const fs::path& from, const fs::path& to, std::optional<std::uint64_t> size = {}) {
+void copy_synced(const fs::path& from, const fs::path& to, std::uint64_t spare,
+                 std::optional<std::uint64_t> size = {}) {
+  // It may be the broker's own disk, under another mount.
+  if (free_space_at(to.parent_path()) < fs::file_size(from) + spare) {
+    throw StorageError(fmt::format("it would leave less than {} bytes of its disk free", spare));
+  }
   fs::copy_file(from, to);
   if (size) fs::resize_file(to, *size);
   sync_path(to);
 }
 
 // Without the log, which the flush has emptied of all that came before the call.
-void copy_checkpoint(Database& database, const fs::path& store) {
+void copy_checkpoint(Database& database, const fs::path& store, std::uint64_t spare) {
   const Database::Checkpoint checkpoint{database};
   for (const fs::path& file : checkpoint.unchanging_files()) {
     std::error_code cannot_link;
     fs::create_hard_link(file, store / file.filename(), cannot_link);
-    if (cannot_link) copy_synced(file, store / file.filename());
+    if (cannot_link) copy_synced(file, store / file.filename(), spare);
   }
   const fs::path manifest = checkpoint.manifest().filename();
-  copy_synced(checkpoint.manifest(), store / manifest, checkpoint.manifest_size());
+  copy_synced(checkpoint.manifest(), store / manifest, spare, checkpoint.manifest_size());
   if (!(std::ofstream{store / "CURRENT"} << manifest.string() << '\n' << std::flush)) {
     throw StorageError("cannot write CURRENT");
   }
@@ -49,9 +54,10 @@ std::uint64_t size_of(const fs::path& directory) {
   return bytes;
 }
 
-std::uint64_t write_backup(Database& database, const fs::path& draft, const fs::path& target) {
+std::uint64_t write_backup(Database& database, const fs::path& draft, const fs::path& target,
+                           std::uint64_t spare) {
   fs::remove_all(draft);
-  copy_checkpoint(database, DataDirectory{draft}.durable());
+  copy_checkpoint(database, DataDirectory{draft}.durable(), spare);
   // So that a copy which no broker could open is found out now.
   Engine{{.directory = draft,
           .memory = 12 * routing::mib,
@@ -66,10 +72,10 @@ std::uint64_t write_backup(Database& database, const fs::path& draft, const fs::
 
 }  // namespace
 
-std::uint64_t back_up(Database& database, const fs::path& target) {
+std::uint64_t back_up(Database& database, const fs::path& target, std::uint64_t spare) {
   const fs::path draft = target.parent_path() / unfinished;
   try {
-    return write_backup(database, draft, target);
+    return write_backup(database, draft, target, spare);
   } catch (const std::exception& failure) {
     std::error_code ignored;
     fs::remove_all(draft, ignored);

@@ -83,12 +83,14 @@ void Database::View::scan(
 }
 
 // rocksdb::Checkpoint also copies the log, which fails if the log's padding is trimmed meanwhile.
-Database::Checkpoint::Checkpoint(Database& database) : db_(*database.db_) {
-  require(db_.DisableFileDeletions(), "keep the files of", database.path_);
+Database::Checkpoint::Checkpoint(Database& database) : database_(database) {
+  rocksdb::DB& db = *database.db_;
+  require(db.DisableFileDeletions(), "keep the files of", database.path_);
   std::vector<std::string> names;
-  const rocksdb::Status status = db_.GetLiveFiles(names, &manifest_size_, /*flush_memtable=*/true);
-  if (!status.ok()) db_.EnableFileDeletions().PermitUncheckedError();
+  const rocksdb::Status status = db.GetLiveFiles(names, &manifest_size_, /*flush_memtable=*/true);
+  if (!status.ok()) db.EnableFileDeletions().PermitUncheckedError();
   require(status, "flush", database.path_);
+  database.has_checkpoint_ = true;
   for (const std::string& name : names) {
     const fs::path file = database.path_ / fs::path{name}.filename();
     if (file.filename().string().starts_with("MANIFEST-")) {
@@ -99,7 +101,10 @@ Database::Checkpoint::Checkpoint(Database& database) : db_(*database.db_) {
   }
 }
 
-Database::Checkpoint::~Checkpoint() { db_.EnableFileDeletions().PermitUncheckedError(); }
+Database::Checkpoint::~Checkpoint() {
+  database_.db_->EnableFileDeletions().PermitUncheckedError();
+  database_.has_checkpoint_ = false;
+}
 
 Database::Database(routing::Space space, const fs::path& path, const Settings& settings,
                    Witness* witness)
@@ -166,7 +171,7 @@ void Database::reclaim_space(bool disk_is_low) {
   // In steps that the disk has room for, each of which makes more room for the next.
   for (const std::uint64_t newest = files.back().number;;) {
     const std::size_t count = oldest_that_fit(files, newest, free_space_at(path_) / 2);
-    if (count == 0) return;
+    if (count == 0 || has_checkpoint_) return;
     const std::uint64_t oldest = files.front().number;
     // RocksDB rounds down.
     compact(std::min(1.0, (static_cast<double>(count) + 0.5) / static_cast<double>(files.size())));
@@ -200,10 +205,12 @@ bool Database::is_worth_rewriting(std::span<const BlobFile> files, double least_
 }
 
 std::size_t Database::oldest_that_fit(std::span<const BlobFile> files, std::uint64_t newest,
-                                      std::uint64_t room) {
+                                      std::uint64_t room) const {
   std::size_t count = 0;
   for (const BlobFile& file : files) {
-    if (file.number > newest || file.live_bytes > room) break;
+    std::error_code is_gone;
+    const auto links = fs::hard_link_count(path_ / fmt::format("{:06}.blob", file.number), is_gone);
+    if (file.number > newest || file.live_bytes > room || (!is_gone && links > 1)) break;
     room -= file.live_bytes;
     ++count;
   }

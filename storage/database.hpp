@@ -83,7 +83,7 @@ class Database {
     std::uint64_t manifest_size() const { return manifest_size_; }
 
    private:
-    rocksdb::DB& db_;
+    Database& database_;
     std::vector<std::filesystem::path> unchanging_files_;
     std::filesystem::path manifest_;
     std::uint64_t manifest_size_ = 0;
@@ -120,8 +120,9 @@ class Database {
   std::vector<BlobFile> blob_files() const;
   bool is_worth_rewriting(std::span<const BlobFile> files, double least_share) const;
   // How many of the first files, up to number `newest`, hold no more than `room` that is live.
-  static std::size_t oldest_that_fit(std::span<const BlobFile> files, std::uint64_t newest,
-                                     std::uint64_t room);
+  // It stops at one that a backup shares, whose space would not come back.
+  std::size_t oldest_that_fit(std::span<const BlobFile> files, std::uint64_t newest,
+                              std::uint64_t room) const;
   // Also rewrites the live blobs of this share of the blob files, the oldest.
   void compact(double rewritten_share);
 
@@ -130,6 +131,7 @@ class Database {
   std::uint64_t much_garbage_;  // Less is not worth a compaction.
   std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> db_;
+  std::atomic<bool> has_checkpoint_{false};
   std::atomic<std::uint64_t> garbage_bytes_{0};
   std::uint64_t last_seen_sequence_ = 0;  // By reclaim_space(), to tell when we are idle.
 };

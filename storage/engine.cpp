@@ -114,8 +114,8 @@ bool Engine::has_sweeping() const {
 
 void Engine::sweep() { (durable_->sweeper.has_work() ? durable_ : spill_owner_)->sweeper.step(); }
 
-std::uint64_t Engine::back_up(const std::filesystem::path& target) {
-  return storage::back_up(durable_->database, target);
+std::uint64_t Engine::back_up(const std::filesystem::path& target, std::uint64_t spare) {
+  return storage::back_up(durable_->database, target, spare);
 }
 
 void Engine::reclaim_space() {

@@ -46,7 +46,7 @@ class Engine {
   void sweep();
 
   // As storage::back_up().
-  std::uint64_t back_up(const std::filesystem::path& target);
+  std::uint64_t back_up(const std::filesystem::path& target, std::uint64_t spare);
 
   // Compacts away deleted data, if there is much. It can take long.
   void reclaim_space();

@@ -185,7 +185,8 @@ DeliveryTag Deliveries::track(Consumer& consumer, const Taken& taken) {
   if (!taken.place) return last_tag_;
 
   Delivery delivery{last_tag_, &consumer, taken.place, link_.context().now.steady};
-  if (const auto timeout = consumer.queue->options().visibility_timeout) {
+  if (const auto timeout = consumer.queue->options().visibility_timeout;
+      timeout && link_.client.deliveries_lapse) {
     delivery.lapses_at = delivery.sent_at + *timeout;
   }
   watch(delivery);
@@ -216,6 +217,7 @@ amqp::Result<bool> Deliveries::extend(amqp::TableView headers) {
     timeout = std::chrono::milliseconds{*count};
   }
 
+  if (silence_.end()) end_pause();
   Delivery* const delivery = unacknowledged_.find(static_cast<DeliveryTag>(*tag));
   if (delivery == nullptr) return false;
   if (!timeout) timeout = delivery->consumer->queue->options().visibility_timeout;
@@ -267,12 +269,24 @@ void Deliveries::review_timeouts() {
   if (unacknowledged_.size() > 0) context.timeouts.set(timeout_alarm_, context.now.steady);
 }
 
+void Deliveries::lapse(const Delivery& delivery) {
+  Context& context = link_.context();
+  last_lapsed_ = std::max(last_lapsed_, delivery.tag);
+  if (const Duration pause = silence_.note_lapse(delivery.sent_at, context.now.steady);
+      pause > Duration{}) {
+    context.timeouts.set(pause_, context.now.steady + pause);
+  }
+  finish(delivery, Outcome::requeue);
+}
+
+void Deliveries::end_pause() {
+  pause_.cancel();
+  waiting_.open();
+}
+
 void Deliveries::check_timeouts() {
   Context& context = link_.context();
-  unacknowledged_.take_lapsed(context.now.steady, [this](const Delivery& delivery) {
-    last_lapsed_ = std::max(last_lapsed_, delivery.tag);
-    finish(delivery, Outcome::requeue);
-  });
+  unacknowledged_.take_lapsed(context.now.steady, [this](const Delivery& one) { lapse(one); });
   const Delivery* const first = unacknowledged_.first_due();
   if (first == nullptr) return;
   const Duration timeout = first->consumer->timeout();

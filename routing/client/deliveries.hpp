@@ -6,6 +6,7 @@
 
 #include "routing/client/delivery_room.hpp"
 #include "routing/client/link.hpp"
+#include "routing/client/silence.hpp"
 #include "routing/client/unacknowledged.hpp"
 
 namespace routing {
@@ -32,6 +33,7 @@ class Deliveries {
   // Hands over the deliveries that `settle` names, each to be given to finish() or put_back().
   template <typename Receive>
   amqp::MaybeError take(const Settle& settle, Receive receive) {
+    if (silence_.end()) end_pause();
     if (settle.multiple && settle.tag == 0) {
       unacknowledged_.take_all(receive);
     } else if (!unacknowledged_.take(settle.tag, settle.multiple, receive)) {
@@ -55,11 +57,14 @@ class Deliveries {
   friend class Consumer;
 
   bool has_shared_room() const {
-    return (shared_prefetch_ == 0 || pushed_ < shared_prefetch_) && !room_.is_full();
+    return (shared_prefetch_ == 0 || pushed_ < shared_prefetch_) && !room_.is_full() &&
+           !pause_.link.is_linked();
   }
   amqp::MaybeError check_consume(const amqp::BasicConsume& method, Queue* queue) const;
   DeliveryTag track(Consumer& consumer, const Taken& taken);
   void watch(const Delivery& delivery);
+  void lapse(const Delivery& delivery);
+  void end_pause();
   void seek_room();
   void check_timeouts();
 
@@ -78,6 +83,8 @@ class Deliveries {
   DeliveryTag last_tag_ = 0;
   // Settling a tag up to this is no error. A list of those that have lapsed could grow for ever.
   DeliveryTag last_lapsed_ = 0;
+  Silence silence_;
+  Alarm<SteadyTime> pause_{[this] { end_pause(); }};
   Unacknowledged unacknowledged_;
   Alarm<SteadyTime> timeout_alarm_{[this] { check_timeouts(); }};
 };

@@ -41,6 +41,12 @@ amqp::Result<const Route*> route_publish(const Link& link, Publish& publish,
     publish.message = with_reply_to(*publish.message, reply_address);
   }
   const Route& route = link.host.router.route(*exchange, *publish.message);
+  if (const WallTime wall = link.context().now.wall;
+      !route.reply_addresses.empty() && publish.traits.due(wall) > wall) {
+    return amqp::Error{
+        ReplyCode::precondition_failed,
+        "a direct reply has no queue to wait in, so it takes no x-deliver-after or x-deliver-at"};
+  }
   const SteadyTime now = link.context().now.steady;
   link.count_publish(MessageStat::publish);
   link.context().stats.publishes.add(MessageStat::routed, now, route.queues.size());
@@ -49,12 +55,10 @@ amqp::Result<const Route*> route_publish(const Link& link, Publish& publish,
   return &route;
 }
 
-amqp::Result<Versions> Versions::of(Publish&& publish, const Route& route) {
-  Versions versions{std::move(publish), route.first_delayed};
-  if (route.first_delayed == route.queues.size()) return versions;
-  Publish& delayed = *(versions.delayed_ = std::make_unique<Publish>(versions.original_));
-  if (auto failure = apply_exchange_delay(delayed.message, delayed.traits)) return *failure;
-  return versions;
+amqp::MaybeError Versions::delay_from(std::size_t first_delayed) {
+  first_delayed_ = first_delayed;
+  delayed_ = std::make_unique<Publish>(original_);
+  return apply_exchange_delay(delayed_->message, delayed_->traits);
 }
 
 void finish_publish(const Link& link, const Publish& publish, bool reached_queue,

@@ -18,8 +18,10 @@ amqp::Result<const Route*> route_publish(const Link& link, Publish& publish,
 // A publish as each queue of its route gets it.
 class Versions {
  public:
-  // Fails for a bad x-delay, if the route has a use for one.
-  static amqp::Result<Versions> of(Publish&& publish, const Route& route);
+  explicit Versions(Publish&& publish) : original_(std::move(publish)) {}
+
+  // Makes the version for the queues from that index on. Fails for a bad x-delay.
+  amqp::MaybeError delay_from(std::size_t first_delayed);
 
   const Publish& original() const { return original_; }
   const Publish& for_queue(std::size_t index) const {
@@ -27,11 +29,8 @@ class Versions {
   }
 
  private:
-  Versions(Publish&& publish, std::size_t first_delayed)
-      : original_(std::move(publish)), first_delayed_(first_delayed) {}
-
   Publish original_;
-  std::size_t first_delayed_;
+  std::size_t first_delayed_ = SIZE_MAX;
   std::unique_ptr<Publish> delayed_;
 };
 

@@ -48,22 +48,35 @@ MaybeError Session::publish(Publish&& publish) {
   const auto routed = route_publish(link_, publish, deliveries_.reply_address());
   if (!routed) return routed.error();
   const Route& route = **routed;
-  auto versions = Versions::of(std::move(publish), route);
-  if (!versions) return versions.error();
-  if (transaction_) return transaction_->add(std::move(*versions), route);
+  const bool has_delayed = route.first_delayed < route.queues.size();
+  if (!transaction_ && !has_delayed) {
+    post(route, publish, [&](std::size_t /*index*/) -> const Publish& { return publish; });
+    return {};
+  }
 
+  Versions versions{std::move(publish)};
+  if (has_delayed) {
+    if (auto failure = versions.delay_from(route.first_delayed)) return failure;
+  }
+  if (transaction_) return transaction_->add(std::move(versions), route);
+  post(route, versions.original(),
+       [&](std::size_t index) -> const Publish& { return versions.for_queue(index); });
+  return {};
+}
+
+template <typename VersionFor>
+void Session::post(const Route& route, const Publish& original, VersionFor version_for) {
   bool accepted = true;
   bool stored = false;
   for (std::size_t index = 0; index < route.queues.size(); ++index) {
     Queue& queue = *route.queues[index];
-    const Publish& version = versions->for_queue(index);
+    const Publish& version = version_for(index);
     const bool taken = queue.publish(version.message, version.traits);
     accepted = accepted && taken;
     stored = stored || (taken && queue.stores(version.traits));
   }
-  finish_publish(link_, versions->original(), !route.queues.empty(), route.reply_addresses);
+  finish_publish(link_, original, !route.queues.empty(), route.reply_addresses);
   if (confirms_) confirms_->add(accepted, stored ? link_.context().journal.pending() : CommitId{});
-  return {};
 }
 
 // It acts at once, also in a transaction. One that comes too late is as a message with no route.

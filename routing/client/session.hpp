@@ -41,6 +41,8 @@ class Session {
   }
 
  private:
+  template <typename VersionFor>
+  void post(const Route& route, const Publish& original, VersionFor version_for);
   amqp::MaybeError extend_hold(const Publish& request);
   template <typename... Methods>
   amqp::Result<Reply> dispatch(std::string_view payload);

@@ -113,7 +113,7 @@ void Queue::accept(Page&& page) {
   work();
 }
 
-bool Queue::publish(const amqp::MessageRef& message, Traits traits) {
+bool Queue::publish(const amqp::MessageRef& message, const Traits& traits) {
   if (refuses(message)) return false;
   if (ready().count == 0 && !stores(traits) && traits.due(context_.now.wall) == context_.now.wall) {
     // A message that nobody will acknowledge need not enter the backlog at all.
@@ -131,7 +131,7 @@ bool Queue::publish(const amqp::MessageRef& message, Traits traits) {
   return true;
 }
 
-bool Queue::publish_atomically(const amqp::MessageRef& message, Traits traits) {
+bool Queue::publish_atomically(const amqp::MessageRef& message, const Traits& traits) {
   if (refuses(message)) return false;
   // With a TTL of 0 the wait for the commit would outlast the message.
   const bool waits = stores(traits) && !expires_at_once(traits);
@@ -140,7 +140,7 @@ bool Queue::publish_atomically(const amqp::MessageRef& message, Traits traits) {
   return true;
 }
 
-void Queue::deliver_if_fleeting(Traits traits) {
+void Queue::deliver_if_fleeting(const Traits& traits) {
   if (expires_at_once(traits)) dispatch();
 }
 
@@ -152,7 +152,7 @@ bool Queue::refuses(const amqp::MessageRef& message) {
   return true;
 }
 
-void Queue::append(const amqp::MessageRef& message, Traits traits, CommitId visible_after) {
+void Queue::append(const amqp::MessageRef& message, const Traits& traits, CommitId visible_after) {
   const WallTime now = context_.now.wall;
   const Space space = stores(traits) ? Space::durable : Space::spill;
   meter_.add(MessageStat::publish, context_.now.steady);

@@ -47,7 +47,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void accept(Page&& page);
 
   // True if it would keep this message on disk, so that a confirm must wait for the commit.
-  bool stores(Traits traits) const {
+  bool stores(const Traits& traits) const {
     return definition_.durable && (traits.persistent || options_.quorum);
   }
   // False if its length limit refuses that many more.
@@ -55,11 +55,11 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
     return options_.overflow == Overflow::drop_head || options_.allows(incoming += length());
   }
   // Takes a message, and delivers it at once if it can. False if it is refused.
-  bool publish(const amqp::MessageRef& message, Traits traits);
+  bool publish(const amqp::MessageRef& message, const Traits& traits);
   // As publish(), but nothing is delivered yet, and a stored message not before it is committed.
-  bool publish_atomically(const amqp::MessageRef& message, Traits traits);
+  bool publish_atomically(const amqp::MessageRef& message, const Traits& traits);
   // Follows publish_atomically() once the whole change is made: with a TTL of 0 it is now or never.
-  void deliver_if_fleeting(Traits traits);
+  void deliver_if_fleeting(const Traits& traits);
 
   amqp::MaybeError check_subscribe(bool exclusive);
   void subscribe(Subscriber& subscriber);
@@ -93,7 +93,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
  private:
   void wake() { context_.queue_work.add(work_); }
   void work();
-  bool expires_at_once(Traits traits) const {
+  bool expires_at_once(const Traits& traits) const {
     return std::min(traits.ttl, options_.message_ttl) == Duration{};
   }
   void count(MessageStat stat) {
@@ -105,8 +105,9 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   }
   void send_dead_letter(const amqp::MessageRef& message, DeathReason reason);
   bool refuses(const amqp::MessageRef& message);
-  void append(const amqp::MessageRef& message, Traits traits, CommitId visible_after);
-  static Slot make_slot(const amqp::MessageRef& message, WallTime enqueued_at, Traits traits) {
+  void append(const amqp::MessageRef& message, const Traits& traits, CommitId visible_after);
+  static Slot make_slot(const amqp::MessageRef& message, WallTime enqueued_at,
+                        const Traits& traits) {
     return {message, enqueued_at, traits.ttl == forever ? never : enqueued_at + traits.ttl,
             static_cast<std::uint32_t>(message->body().size())};
   }

@@ -31,7 +31,8 @@ LocalClient::LocalClient(std::shared_ptr<HostRunner> host, const std::string& us
       outputs_(std::make_shared<storage::Mailbox<routing::Output>>()),
       id_(host_->attach(
           [outputs = outputs_](routing::Output&& output) { outputs->put(std::move(output)); })) {
-  host_->submit({id_, routing::ClientInfo{.channel_max = 1, .user = user}});
+  host_->submit(
+      {id_, routing::ClientInfo{.channel_max = 1, .user = user, .deliveries_lapse = false}});
 }
 
 LocalClient::LocalClient(const Call& call) : LocalClient(call.host(), call.user.name) {

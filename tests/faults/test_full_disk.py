@@ -230,3 +230,13 @@ def test_a_body_that_the_disk_has_no_room_for_holds_up_only_its_sender(broker, p
     expect_blocked(client)
     Backlog("jobs", 10, 100_000).fill(open_raw(broker))
     assert is_well(broker)
+
+
+def test_a_backup_does_not_fill_the_disk_that_it_is_copied_to(start_broker, disk, open_raw,
+                                                              one_thread_count):
+    broker = start_broker("--backup-dir", disk / "backups", "--disk-free-limit", "256MiB")
+    Backlog("jobs", 1500, 20_000).fill(open_raw(broker))
+    status, _, reason = Api(broker.http_url).request("POST", "backups", {}).refusal()
+    assert status == 503
+    assert reason.endswith(f"it would leave less than {256 * MIB} bytes of its disk free")
+    assert list((disk / "backups").iterdir()) == []

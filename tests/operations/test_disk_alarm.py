@@ -8,6 +8,7 @@ import tempfile
 import pytest
 from pika import spec
 
+from support import wire
 from support.backlog import MIB, Backlog
 from support.raw import CAPABILITIES
 from support.waiting import wait_until
@@ -61,3 +62,16 @@ def test_publishing_goes_on_when_there_is_room_again(start_broker, open_raw, dia
     publisher.expect(spec.Connection.Unblocked, 0)
     assert publisher.get("jobs").body == b"held back"
     assert broker.api("health/checks/alarms") == {"status": "ok"}
+
+
+def test_a_worker_can_extend_and_acknowledge(broker, open_raw):
+    Backlog("jobs", 1).fill(open_raw(broker))
+    broker.flags = ["--disk-free-limit", "1000TiB"]
+    broker.restart()
+    worker = open_raw(broker)
+    tag = worker.get("jobs", no_ack=False).method.delivery_tag
+    headers = wire.entries({"x-delivery-tag": wire.field("l", tag)})
+    worker.publish("amq.leveret.extend", b"", wire.headers_property(headers), mandatory=True)
+    worker.send(spec.Basic.Ack(tag))
+    worker.close()
+    assert open_raw(broker).message_count("jobs") == 0

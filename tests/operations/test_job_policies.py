@@ -1,10 +1,12 @@
 """Backoff and the visibility timeout as policy keys, and what operators see of waiting messages."""
 
 import pytest
+from pika import spec
 
 from conformance.extensions.tools import (
     HOUR_MS, after, backoff, counts, extend, reject_next, taking_at_least)
-from support.api import part_of
+from support import wire
+from support.api import Api, part_of
 from support.client import get, publish, wait_for_count
 
 pytestmark = pytest.mark.deliberate_difference("RabbitMQ 4.2 has none of these features")
@@ -98,3 +100,12 @@ def test_waiting_messages_are_counted_at_each_level(broker, tenant_of):
     assert {"rabbitmq_queue_messages 4", "leveret_queue_messages_delayed 2",
             "leveret_queue_messages_retrying 1"} <= set(
         broker.http("/metrics").body.decode().splitlines())
+
+
+def test_nothing_lapses_during_a_get_over_http(broker, open_raw):
+    client = open_raw(broker)
+    client.call(spec.Queue.Declare(queue="q", arguments={"x-visibility-timeout": 1}))
+    client.publish_confirmed("q", ((b"%d" % number, wire.NO_PROPERTIES) for number in range(1500)))
+    got = Api(broker.http_url).take("/", "q", count=1500)
+    assert [message["payload"] for message in got] == [str(number) for number in range(1500)]
+    assert client.message_count("q") == 0

@@ -5,6 +5,7 @@ if(NOT Catch2_FOUND)
 endif()
 
 add_executable(unit_tests
+  backup_test.cpp
   ballast_test.cpp
   check_test.cpp
   client_model.cpp
@@ -17,6 +18,7 @@ add_executable(unit_tests
   reporting_test.cpp
   rig.cpp
   routing_test.cpp
+  silence_test.cpp
   simulation/clients.cpp
   simulation/faulty_file_system.cpp
   simulation/history.cpp

@@ -40,7 +40,8 @@ Response take_backup(Call& call) {
     throw Invalid("'name': {} exists already", target.string());
   }
   try {
-    const std::uint64_t bytes = call.broker.engine.back_up(target);
+    const std::uint64_t bytes =
+        call.broker.engine.back_up(target, call.broker.monitor.disk_free_limit());
     log::at(log::Level::info, "user '{}' has backed up {} bytes to {}", call.user.name, bytes,
             target.string());
     return json_response({{"name", name}, {"path", target.string()}, {"bytes", bytes}}, 201);

@@ -33,6 +33,13 @@ def test_replies_reach_the_requester_in_order(connect, channel, make_request):
     assert properties.correlation_id == "call"
 
 
+@pytest.mark.deliberate_difference("RabbitMQ has no delayed delivery")
+def test_a_reply_cannot_be_delayed(connect, channel, make_request):
+    _, address = make_request(connect().channel())
+    with expect_channel_close(channel, 406, "a direct reply has no queue to wait in..."):
+        publish(channel, address, b"reply", headers={"x-deliver-after": 5000})
+
+
 def test_each_channel_gets_only_its_own_replies(connection, channel, make_request):
     requests = [make_request(requester) for requester in (channel, connection.channel())]
     for _, address in requests:

@@ -95,6 +95,7 @@ struct Channel {
   ConsumerRef getter;
   std::map<routing::DeliveryTag, Held> held;
   routing::DeliveryTag last_lapsed = 0;
+  std::uint32_t time_outs = 0;
 
   std::deque<Reply> replies;
   std::multiset<std::string> notices;  // Returns and cancels, which come in no set order.

@@ -81,6 +81,7 @@ void Model::apply(Channel& channel, const Extension& extension) {
 
 void Model::check_holds(Channel& channel) {
   const routing::SteadyTime now = rig_.steady_now();
+  ++channel.time_outs;
   std::erase_if(channel.held, [&](const auto& entry) {
     if (entry.second.lapses_at.value_or(routing::SteadyTime::max()) > now) return false;
     channel.last_lapsed = std::max(channel.last_lapsed, entry.first);

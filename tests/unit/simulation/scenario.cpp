@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "routing/client/silence.hpp"
+
 namespace tests::simulation {
 namespace {
 
@@ -152,7 +154,9 @@ void Scenario::let_timer_ring() {
   // Of two that are close, either may come first. And a settlement stops its delivery's time-out,
   // but only until a rollback.
   const bool is_alone = timers.size() == 1 || timers[1].due > first.due + timer_slack;
-  if (is_alone && (first.queue || first.channel->uncommitted_settles.empty())) {
+  // Nor does the model know the pause that follows many lapses.
+  if (is_alone && (first.queue || (first.channel->uncommitted_settles.empty() &&
+                                   first.channel->time_outs < routing::Silence::free_rounds))) {
     simulation_.pass(first.queue ? 1us : timer_slack, {}, &first);
   } else if (first.channel != nullptr) {
     simulation_.send(*first.channel, amqp::ChannelClose{});
