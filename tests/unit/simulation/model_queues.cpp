@@ -34,8 +34,8 @@ bool must_precede(const Copy& earlier, const Copy& later) {
   const Stage& second = later.stage();
   if (first.lane != second.lane || first.since / 2 != second.since / 2) return true;
   const bool has_waited = first.due != routing::never;
-  return !earlier.is_dead_letter() && !(has_waited && later.is_dead_letter()) &&
-         !(first.returns > 0 && first.due == second.due);
+  if (earlier.is_dead_letter() || (has_waited && later.is_dead_letter())) return false;
+  return first.returns == 0 || first.due != second.due;
 }
 
 }  // namespace
