@@ -29,6 +29,7 @@ Budgets::Budgets(const Settings& settings) {
   // to.
   ballast = store / 3 * 2 + mib;
   // Queued bodies and those in transactions leave room for the largest, a quarter of the limit.
+  // NOLINTNEXTLINE(modernize-make-shared): it cannot name the fields, and atomics do not move.
   allowances.reset(new routing::Allowances{.bodies = Allowance{limit / 2},
                                            .transactions = Allowance{limit / 16 * 3},
                                            .deliveries = Allowance{limit / 4},
