@@ -68,9 +68,10 @@ def test_half_sent_frames(broker, open_raw, serves_bystander, scale, one_thread_
 
 @pytest.mark.limit("Buffers of all connections")
 @pytest.mark.parametrize("size, consumers", [(30_000, 500), (8 * MIB, 12)], ids=["small", "large"])
-def test_consumers_that_never_read(broker, open_raw, serves_bystander, scale, one_thread_count,
+def test_consumers_that_never_read(broker, open_raw, serves_bystander, one_thread_count,
                                    size, consumers):
-    filler, count = open_raw(broker), max(scale(128 * MIB), 48 * MIB) // size
+    # Not scaled: the kernel's buffers for this crowd take some 40 MiB before the broker holds any.
+    filler, count = open_raw(broker), 128 * MIB // size
     filler.call(spec.Queue.Declare(queue="jobs", durable=True))
     filler.publish_confirmed("jobs", [(bytes(size), wire.PERSISTENT)] * count)
     crowd = [open_raw(broker, narrow_socket(broker.url)) for _ in range(consumers)]
