@@ -5,8 +5,9 @@ from typing import Callable, TypeVar
 
 T = TypeVar("T")
 
-# Only a failing test waits this long, so it can suit a sanitized build on a busy machine.
-PATIENCE_SECONDS = 60.0
+# Only a failing test waits this long, so it can suit a sanitized build on a busy machine. There
+# the largest body takes a minute to pass through JSON.
+PATIENCE_SECONDS = 180.0
 
 
 def wait_until(condition: Callable[[], T | None], what: str = "the condition",

@@ -23,7 +23,7 @@ AMQP_HANDSHAKE = wire.PROTOCOL_HEADER + b"".join(wire.method_frame(0, method) fo
     spec.Connection.StartOk({}, "PLAIN", b"\0guest\0guest", "en_US"),
     spec.Connection.TuneOk(2047, wire.FRAME_MAX, 0), spec.Connection.Open("/")])
 BODY = b'{"value": "%s"}' % (b"x" * 50)
-TOO_SLOW = PATIENCE_SECONDS
+TOO_SLOW = 60
 
 
 def put_head(size):

@@ -1,6 +1,7 @@
 """More than memory holds, from publishers that wait for nothing."""
 
 import json
+import socket
 import threading
 
 import pytest
@@ -103,8 +104,8 @@ def test_a_client_that_never_pauses_starves_nobody(broker, open_raw, serves_byst
         while not enough.is_set():
             greedy.send_bytes(frames)
             rounds.append(True)
-        greedy.send(spec.Connection.Close(200, "", 0, 0), 0)
-        greedy.socket.shutdown(1)
+        # A polite close would wait behind the megabytes of commands that the kernel holds.
+        greedy.socket.shutdown(socket.SHUT_RDWR)
 
     threads = [threading.Thread(target=send), threading.Thread(target=greedy.read_until_closed)]
     for thread in threads:
