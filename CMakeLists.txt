@@ -6,6 +6,7 @@ set(LEVERET_SANITIZE "" CACHE STRING
   "Build with a sanitizer: address (with UBSan), thread, or fuzz (address with libFuzzer)")
 
 include(cmake/compiler.cmake)
+include(cmake/joined_sources.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

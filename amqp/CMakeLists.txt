@@ -6,5 +6,6 @@ add_library(amqp STATIC
   method_codec.cpp
   properties.cpp
   wire.cpp)
+join_sources(amqp)
 target_link_libraries(amqp PUBLIC fmt::fmt Boost::headers)
 target_compile_options(amqp PRIVATE ${HOT_PATH_OPTIONS})

@@ -36,5 +36,6 @@ add_library(routing STATIC
   topology.cpp
   virtual_host.cpp
 )
+join_sources(routing)
 target_link_libraries(routing PUBLIC amqp PRIVATE PkgConfig::pcre2)
 target_compile_options(routing PRIVATE ${HOT_PATH_OPTIONS})

@@ -10,7 +10,7 @@ namespace {
 using amqp::MaybeError;
 using amqp::ReplyCode;
 
-constexpr std::size_t slice = 256;
+constexpr std::size_t definitions_per_slice = 256;
 
 MaybeError check_room(std::string_view kind, std::size_t count, std::size_t limit,
                       const std::string& subject) {
@@ -125,8 +125,8 @@ Import::Import(Import&&) noexcept = default;
 Import::~Import() = default;
 
 bool Import::check_some(const Host& host) {
-  for (const auto end = std::min(checked_ + slice, definitions_.size()); checked_ < end;
-       ++checked_) {
+  for (const auto end = std::min(checked_ + definitions_per_slice, definitions_.size());
+       checked_ < end; ++checked_) {
     const auto check = [&](const auto& one) { return plan_->check(one, host); };
     if (auto failure = std::visit(check, definitions_[checked_])) {
       conflicts_.push_back(std::move(failure->detail));
@@ -137,8 +137,8 @@ bool Import::check_some(const Host& host) {
 
 bool Import::apply_some(Host& host) {
   host.context.settings.rules.max_queues = plan_->max_queues();
-  for (const auto end = std::min(applied_ + slice, definitions_.size()); applied_ < end;
-       ++applied_) {
+  for (const auto end = std::min(applied_ + definitions_per_slice, definitions_.size());
+       applied_ < end; ++applied_) {
     const auto add = [&](const auto& one) { return apply(one, host); };
     if (const auto failure = std::visit(add, definitions_[applied_])) {
       host.context.warnings.push_back("an import has left out a definition: " + failure->detail);

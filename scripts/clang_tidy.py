@@ -14,6 +14,8 @@ import shlex
 import subprocess
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +25,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "leve
 KEEP_UNUSED_SECONDS = 30 * 24 * 3600
 # The build's flags are meant for g++, which has warnings that clang does not know.
 CLANG_TIDY = ["clang-tidy-19", "--quiet", "--warnings-as-errors=*",
-              "--extra-arg=-Wno-unknown-warning-option"]
+              f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-Wno-unknown-warning-option"]
 
 
 class Compilation(NamedTuple):
@@ -40,6 +42,16 @@ def read_compilations(build_dir: Path) -> dict[Path, Compilation]:
     entries = json.loads((build_dir / "compile_commands.json").read_text())
     return {Path(entry["file"]).resolve():
             Compilation(entry["directory"], shlex.split(entry["command"])) for entry in entries}
+
+
+def units_by_source(units: Iterable[Path]) -> dict[Path, Path]:
+    """The file that is compiled for each source: itself, or the one that joins its folder."""
+    found = {}
+    for unit in units:
+        found[unit] = unit
+        for name in re.findall(r'^#include "(.+\.cpp)"', unit.read_text(), re.MULTILINE):
+            found[ROOT / name] = unit
+    return found
 
 
 def files_read_by(compilation: Compilation) -> list[Path]:
@@ -67,17 +79,13 @@ def tool_version() -> str:
 
 
 def cache_key(compilation: Compilation) -> str:
-    files = files_read_by(compilation)
-    folders = {folder for file in files for folder in file.parents if folder.is_relative_to(ROOT)}
-    files += sorted(config for folder in folders if (config := folder / ".clang-tidy").exists())
+    files = [*files_read_by(compilation), ROOT / ".clang-tidy"]
     parts = [tool_version(), *CLANG_TIDY, *compilation.arguments,
              *(f"{file} {content_hash(file)}" for file in files)]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), ".").encode()).hexdigest()
 
 
-def check(source: Path, compilation: Compilation | None, build_dir: Path) -> Verdict:
-    if compilation is None:
-        return Verdict(False, "no CMake target compiles this file")
+def check(source: Path, compilation: Compilation, build_dir: Path) -> Verdict:
     try:
         record = CACHE / cache_key(compilation)
     except subprocess.CalledProcessError as failure:
@@ -108,15 +116,23 @@ def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
 
     def check_and_report(source: Path) -> Verdict:
-        verdict = check(source, compilations.get(source.resolve()), options.build_dir)
+        verdict = check(source, compilations[source], options.build_dir)
         if verdict.complaint is not None:
             print(f"{source}: FAILED\n{verdict.complaint}", flush=True)
         elif not verdict.cached:
             print(f"{source}: clean", flush=True)
         return verdict
 
+    units = units_by_source(compilations)
+    sizes: Counter[Path] = Counter()
+    for source in options.sources:
+        if source.resolve() not in units:
+            print(f"{source}: no CMake target compiles this file")
+            return 1
+        sizes[units[source.resolve()]] += source.stat().st_size
+
     # Largest first, so that no long run is left to finish alone.
-    sources = sorted(options.sources, key=os.path.getsize, reverse=True)
+    sources = [unit for unit, _ in sizes.most_common()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         verdicts = list(pool.map(check_and_report, sources))
     forget_unused_records()

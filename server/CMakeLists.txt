@@ -76,8 +76,9 @@ add_library(server STATIC
   serve.cpp
   service_manager.cpp
   text.cpp)
-set_source_files_properties(connection/command_parser.cpp connection/outbox.cpp
-  connection/protocol.cpp PROPERTIES COMPILE_OPTIONS "${HOT_PATH_OPTIONS}")
+set(hot_path connection/command_parser.cpp connection/outbox.cpp connection/protocol.cpp)
+join_sources(server APART ${hot_path} console_files.cpp identity.cpp)
+set_source_files_properties(${hot_path} PROPERTIES COMPILE_OPTIONS "${HOT_PATH_OPTIONS}")
 set_source_files_properties(identity.cpp PROPERTIES
   COMPILE_DEFINITIONS LEVERET_VERSION="${PROJECT_VERSION}")
 target_include_directories(server SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})

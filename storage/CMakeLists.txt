@@ -25,6 +25,7 @@ add_library(storage STATIC
   torn_manifest.cpp
   witness.cpp
 )
+join_sources(storage)
 target_link_libraries(storage
   PUBLIC routing Threads::Threads
   PRIVATE PkgConfig::rocksdb PkgConfig::xxhash)

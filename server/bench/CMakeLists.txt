@@ -14,4 +14,5 @@ add_library(bench STATIC
   traffic.cpp
   url.cpp
   workload.cpp)
+join_sources(bench)
 target_link_libraries(bench PRIVATE amqp CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

@@ -16,8 +16,6 @@ using routing::VirtualHost;
 // The records of work that takes several writes, and is taken up again after a crash.
 RecordKey deletion_key(const std::string& vhost) { return {Kind::internal, vhost, "deletion"}; }
 RecordKey import_key() { return {Kind::internal, {}, "import"}; }
-RecordKey last_host_id_key() { return {Kind::internal, {}, "last-host-id"}; }
-
 struct CountLimit {
   Kind kind;
   std::size_t most;

@@ -36,6 +36,7 @@ struct RecordKey {
 
 inline RecordKey user_key(std::string name) { return {Kind::user, {}, std::move(name)}; }
 inline RecordKey vhost_key(std::string name) { return {Kind::vhost, std::move(name)}; }
+inline RecordKey last_host_id_key() { return {Kind::internal, {}, "last-host-id"}; }
 inline RecordKey global_key(std::string name) {
   return {Kind::global_parameter, {}, std::move(name)};
 }

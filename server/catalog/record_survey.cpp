@@ -8,8 +8,6 @@
 namespace server {
 namespace {
 
-RecordKey last_host_id_key() { return {Kind::internal, {}, "last-host-id"}; }
-
 // Those that others refer to come first.
 int rank_of(Kind kind) {
   if (kind == Kind::vhost || kind == Kind::user) return 0;

@@ -62,7 +62,7 @@ std::size_t parse_message_size(Text text, std::size_t memory_limit) {
       fmt::format("at most a quarter of --memory-limit, which is {} MiB", memory_limit / mib));
 }
 
-constexpr auto settings = std::to_array<Setting>({
+constexpr auto serve_settings = std::to_array<Setting>({
     {"data-dir", "DIR", "leveret-data", "Where queues and messages are kept",
      [](Settings& s, Text text) {
        if (text.empty()) throw std::invalid_argument("a path");
@@ -166,11 +166,11 @@ void check_together(const Settings& result, const GivenSettings& given) {
 }  // namespace
 
 std::optional<Settings> read_serve_settings(int argc, const char* const* argv) {
-  const auto given = gather_settings(settings, argc, argv);
+  const auto given = gather_settings(serve_settings, argc, argv);
   if (!given) return std::nullopt;
 
   Settings result;
-  for (const Setting& setting : settings) {
+  for (const Setting& setting : serve_settings) {
     const auto found = given->find(setting.name);
     const Given value =
         found == given->end() ? Given{std::string{setting.standard}} : found->second;

@@ -17,5 +17,6 @@ add_library(ctl STATIC
   http_client.cpp
   terminal.cpp
   views.cpp)
+join_sources(ctl)
 target_link_libraries(ctl
   PRIVATE server CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib)

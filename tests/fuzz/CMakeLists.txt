@@ -17,6 +17,7 @@ target_link_libraries(fuzz PRIVATE routing nlohmann_json::nlohmann_json)
 
 # Other builds cannot link it. They know of it for the sake of clang-tidy.
 if(NOT LEVERET_SANITIZE STREQUAL "fuzz")
+  join_sources(fuzz)
   set_target_properties(fuzz PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
 endif()
@@ -44,16 +45,7 @@ set(fuzzed
   storage/records.cpp)
 list(TRANSFORM fuzzed PREPEND ${PROJECT_SOURCE_DIR}/)
 target_sources(fuzz PRIVATE ${fuzzed})
+join_sources(fuzz)
 target_compile_definitions(fuzz PRIVATE LEVERET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(fuzz PRIVATE OpenSSL::Crypto spdlog::spdlog)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
-
-# Precompiled headers save each file 2 s. ccache needs them without a timestamp, and
-# they make clang warn of what the standard library does inside.
-set_target_properties(amqp routing fuzz PROPERTIES
-  COMPILE_FLAGS "-Xclang -fno-pch-timestamp -Wno-deprecated-declarations")
-set(common_headers <algorithm> <chrono> <functional> <map> <memory> <set> <string> <unordered_map>
-  <variant> <vector> <boost/intrusive/list.hpp> <boost/intrusive/set.hpp> <fmt/core.h>)
-target_precompile_headers(amqp PRIVATE ${common_headers})
-target_precompile_headers(routing PRIVATE ${common_headers})
-target_precompile_headers(fuzz PRIVATE ${common_headers} <random> <nlohmann/json.hpp>)

@@ -221,7 +221,7 @@ std::string transcript_of(const Steps& steps, bool cuts_reads) {
   return broker.finish();
 }
 
-void run(std::string_view input) {
+void run_connection(std::string_view input) {
   const Steps steps = steps_in(input);
   expect(transcript_of(steps, false) == transcript_of(steps, true),
          "the replies depend on where the reads end");
@@ -229,6 +229,6 @@ void run(std::string_view input) {
 
 }  // namespace
 
-const Target connection_target{"connection", run, session_seeds, mutate_steps};
+const Target connection_target{"connection", run_connection, session_seeds, mutate_steps};
 
 }  // namespace tests::fuzz

@@ -120,7 +120,7 @@ void check_import(const Json& file, const std::optional<std::string>& only_vhost
   }
 }
 
-void run(std::string_view input) {
+void run_definitions(std::string_view input) {
   Json file;
   try {
     file = server::parse_json(input);
@@ -132,7 +132,7 @@ void run(std::string_view input) {
   check_import(file, is_of_one ? std::optional<std::string>{"/"} : std::nullopt);
 }
 
-Inputs seeds() {
+Inputs seeds_of_definitions() {
   return {
       R"({"users": [{"name": "a", "password": "p", "tags": "administrator,impersonator",
         "limits": {"max-connections": 1, "max-channels": "2"}}]})",
@@ -172,6 +172,6 @@ Inputs seeds() {
 
 }  // namespace
 
-const Target definitions_target{"definitions", run, seeds, mutate_json};
+const Target definitions_target{"definitions", run_definitions, seeds_of_definitions, mutate_json};
 
 }  // namespace tests::fuzz

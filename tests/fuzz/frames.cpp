@@ -122,7 +122,7 @@ std::string proxy_outcome(std::string_view input, std::size_t most) {
                      peer.local_port);
 }
 
-void run(std::string_view input) {
+void run_frames(std::string_view input) {
   // No frame starts so, and an exception for every other input would take most of the time.
   if (input.starts_with('P') || input.starts_with('\r')) {
     expect(proxy_outcome(input, 1) == proxy_outcome(input, SIZE_MAX),
@@ -132,7 +132,7 @@ void run(std::string_view input) {
 }
 
 // Changes one frame's payload, and keeps its length right.
-std::string mutate(std::string_view input, const Inputs& /*seeds*/, Dice& dice) {
+std::string mutate_frames(std::string_view input, const Inputs& /*seeds*/, Dice& dice) {
   std::vector<amqp::Frame> frames = frames_in(input);
   if (frames.empty() || dice() % 4 == 0) return mutate_bytes(std::string{input});
   amqp::Frame& chosen = any_of(frames, dice);
@@ -143,7 +143,7 @@ std::string mutate(std::string_view input, const Inputs& /*seeds*/, Dice& dice) 
   return out.str();
 }
 
-Inputs seeds() {
+Inputs seeds_of_frames() {
   const std::string binary = "\r\n\r\n\0\r\nQUIT\n\x21"s;
   Inputs inputs{"PROXY TCP4 192.0.2.1 192.0.2.2 40000 5672\r\nAMQP",
                 "PROXY TCP6 2001:db8::1 ::ffff:192.0.2.2 40000 5672\r\n", "PROXY UNKNOWN\r\n",
@@ -165,6 +165,6 @@ Inputs seeds() {
 
 }  // namespace
 
-const Target frames_target{"frames", run, seeds, mutate};
+const Target frames_target{"frames", run_frames, seeds_of_frames, mutate_frames};
 
 }  // namespace tests::fuzz

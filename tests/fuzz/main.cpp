@@ -17,7 +17,7 @@ namespace tests::fuzz {
 namespace {
 
 const Target* target = nullptr;
-Inputs seeds;
+Inputs first_inputs;
 
 std::string_view flag_value(std::span<char*> arguments, std::string_view flag) {
   for (const std::string_view argument : arguments) {
@@ -40,9 +40,9 @@ void choose_target(std::string_view name) {
 
 void write_seeds(const std::filesystem::path& directory) {
   std::filesystem::create_directories(directory);
-  for (std::size_t index = 0; index < seeds.size(); ++index) {
+  for (std::size_t index = 0; index < first_inputs.size(); ++index) {
     std::ofstream file{directory / fmt::format("seed-{}", index), std::ios::binary};
-    expect(!(file << seeds[index]).flush().fail(), "cannot write to {}", directory.string());
+    expect(!(file << first_inputs[index]).flush().fail(), "cannot write to {}", directory.string());
   }
 }
 
@@ -64,7 +64,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** values) {
   const std::span arguments{*values, static_cast<std::size_t>(*count)};
   server::log::start(server::log::Level::error, server::log::Format::text);
   choose_target(flag_value(arguments, "--target="));
-  seeds = target->seeds();
+  first_inputs = target->seeds();
   if (const auto directory = flag_value(arguments, "--seeds="); !directory.empty()) {
     write_seeds(directory);
   }
@@ -80,7 +80,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
                                                std::size_t room, unsigned seed) {
   Dice dice{seed};
   if (target->mutate != nullptr && dice() % 16 != 0) {
-    const std::string mutant = target->mutate(as_text(data, size), seeds, dice);
+    const std::string mutant = target->mutate(as_text(data, size), first_inputs, dice);
     if (mutant.size() <= room) return std::ranges::copy(mutant, data).out - data;
   }
   // Short inputs run faster, so they grow by little at a time.

@@ -11,8 +11,6 @@ using storage::Key;
 using storage::Tag;
 using Entries = decltype(MemoryStore::entries);
 
-constexpr storage::HostId host = MemoryStore::host;
-
 struct Applier {
   void put(std::string_view key, const auto& record) const {
     amqp::Writer out;
@@ -20,34 +18,37 @@ struct Applier {
     entries[std::string{key}] = out.str();
   }
   void erase(std::string_view key) const { entries.erase(std::string{key}); }
-  static Key lane_key(QueueId queue, LaneId lane) { return Key{Tag::lane, host, queue}.add(lane); }
+  static Key lane_key(QueueId queue, LaneId lane) {
+    return Key{Tag::lane, host_id, queue}.add(lane);
+  }
 
   void operator()(const PutExchange& c) const {
-    put(exchange_key(host, c.exchange.name), c.exchange);
+    put(exchange_key(host_id, c.exchange.name), c.exchange);
   }
-  void operator()(const DeleteExchange& c) const { erase(exchange_key(host, c.name)); }
+  void operator()(const DeleteExchange& c) const { erase(exchange_key(host_id, c.name)); }
   void operator()(const PutQueue& c) const {
-    put(Key{Tag::queue, host, c.queue.id}, c.queue);
-    put(Key{Tag::last_queue_id, host}, static_cast<std::uint64_t>(c.queue.id));
+    put(Key{Tag::queue, host_id, c.queue.id}, c.queue);
+    put(Key{Tag::last_queue_id, host_id}, static_cast<std::uint64_t>(c.queue.id));
   }
-  void operator()(const DeleteQueue& c) const { erase(Key{Tag::queue, host, c.queue}); }
-  void operator()(const PutBinding& c) const { entries[binding_key(host, c.binding)]; }
-  void operator()(const DeleteBinding& c) const { erase(binding_key(host, c.binding)); }
+  void operator()(const DeleteQueue& c) const { erase(Key{Tag::queue, host_id, c.queue}); }
+  void operator()(const PutBinding& c) const { entries[binding_key(host_id, c.binding)]; }
+  void operator()(const DeleteBinding& c) const { erase(binding_key(host_id, c.binding)); }
   void operator()(const PutLane& c) const {
     put(lane_key(c.summary.queue, c.summary.lane), c.summary);
   }
   void operator()(const DeleteLane& c) const { erase(lane_key(c.queue, c.lane)); }
   void operator()(const PutChunk& c) const {
-    put(Key{Tag::chunk, host, c.key}, std::span<const Slot>{c.slots});
+    put(Key{Tag::chunk, host_id, c.key}, std::span<const Slot>{c.slots});
   }
-  void operator()(const PutChunkState& c) const { put(chunk_state_key(host, c.key), c); }
+  void operator()(const PutChunkState& c) const { put(chunk_state_key(host_id, c.key), c); }
   void operator()(const DeleteChunk& c) const {
-    erase(Key{Tag::chunk, host, c.key});
-    if (c.has_state) erase(chunk_state_key(host, c.key));
+    erase(Key{Tag::chunk, host_id, c.key});
+    if (c.has_state) erase(chunk_state_key(host_id, c.key));
   }
   void operator()(const MoveDeadline& c) const {
     const auto key_at = [&](WallTime time) {
-      return std::string{deadline_key(host, c.key.queue, {time, c.key.lane, c.key.first}).view()};
+      return std::string{
+          deadline_key(host_id, c.key.queue, {time, c.key.lane, c.key.first}).view()};
     };
     if (c.from != never) erase(key_at(c.from));
     if (c.to != never) entries[key_at(c.to)];
@@ -87,7 +88,7 @@ Page MemoryStore::read(const Read& request) const {
     return page;
   }
   const auto& due = std::get<ReadDue>(request.what);
-  const Key prefix = storage::deadline_prefix(host, request.queue, due.shelf);
+  const Key prefix = storage::deadline_prefix(host_id, request.queue, due.shelf);
   scan(entries, deadline_key(prefix, due.from), deadline_key(prefix, {}),
        [&](std::string_view key, std::string_view /*value*/) {
          const DeadlineCursor entry = storage::parse_deadline_key(key);
@@ -102,7 +103,7 @@ Page MemoryStore::read(const Read& request) const {
 
 void MemoryStore::read_chunks(LaneId lane, SequenceRange range, Page& page) const {
   const auto key_at = [&](Sequence first) {
-    return Key{Tag::chunk, host, {page.read.queue, lane, first}};
+    return Key{Tag::chunk, host_id, {page.read.queue, lane, first}};
   };
   scan(entries, key_at(range.from), key_at(range.to),
        [&](std::string_view key, std::string_view value) {

@@ -9,12 +9,12 @@
 
 namespace tests::fuzz {
 
+inline constexpr storage::HostId host_id{1};
+
 // One host's keys and values, in the real formats, in a map: RocksDB takes longer to open than a
 // hundred inputs take to run. Nothing is swept, and the bytes of large bodies are not kept.
 class MemoryStore {
  public:
-  static constexpr storage::HostId host{1};
-
   static void load_body(storage::BodyId id, std::span<char> into);
 
   void apply(const routing::Change& change);

@@ -16,8 +16,6 @@ using namespace std::chrono_literals;
 using namespace storage;
 using routing::Slot;
 
-constexpr HostId host_id = MemoryStore::host;
-
 std::string encoded(const auto& record) {
   amqp::Writer out;
   encode(out, record);
@@ -116,7 +114,7 @@ void check_host(MemoryStore& store) {
   drain(*host);
 }
 
-void run(std::string_view input) {
+void run_records(std::string_view input) {
   MemoryStore store;
   std::vector<routing::SetRecord> records;
   for (const Step& step : steps_in(input)) {
@@ -139,7 +137,7 @@ void run(std::string_view input) {
   if (!store.entries.empty()) check_host(store);
 }
 
-std::string mutate(std::string_view input, const Inputs& seeds, Dice& dice) {
+std::string mutate_records(std::string_view input, const Inputs& seeds, Dice& dice) {
   Steps steps = steps_in(input);
   Step* const step = steps.empty() ? nullptr : &any_of(steps, dice);
   if (step == nullptr || static_cast<Tag>(step->kind) != Tag::record || dice() % 2 == 0) {
@@ -154,6 +152,6 @@ std::string mutate(std::string_view input, const Inputs& seeds, Dice& dice) {
 
 }  // namespace
 
-const Target records_target{"records", run, store_seeds, mutate};
+const Target records_target{"records", run_records, store_seeds, mutate_records};
 
 }  // namespace tests::fuzz

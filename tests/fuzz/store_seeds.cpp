@@ -36,10 +36,11 @@ std::string stored_for(const Actions& commands) {
   return input_of(steps);
 }
 
-routing::Command ask(const auto& method) { return {1, request(method)}; }
+routing::Command command_for(const auto& method) { return {1, request(method)}; }
 
 routing::Command declare(std::string name, const FieldTable& arguments = {}) {
-  return ask(QueueDeclare{.queue = std::move(name), .durable = true, .arguments = arguments});
+  return command_for(
+      QueueDeclare{.queue = std::move(name), .durable = true, .arguments = arguments});
 }
 
 routing::Command put(std::string_view body, routing::Duration ttl = routing::forever,
@@ -75,31 +76,32 @@ Inputs store_seeds() {
                                 .add_text("x-dead-letter-exchange", "")
                                 .add_text("x-dead-letter-routing-key", "b")
                                 .add_integer("x-message-ttl", 5000);
-  const auto get = ask(BasicGet{"a"});
+  const auto get = command_for(BasicGet{"a"});
   const auto requeue = [](routing::DeliveryTag tag) {
     return routing::Command{1, routing::Settle{tag, false, routing::Outcome::requeue}};
   };
   return {
-      stored_for(
-          {ask(ExchangeDeclare{.exchange = "e", .type = "x-consistent-hash", .durable = true}),
-           ask(ExchangeDeclare{.exchange = "f", .type = "headers", .durable = true}), declare("a"),
-           ask(QueueBind{"a", "e", "2"}), ask(QueueBind{"a", "amq.topic", "#"}),
-           ask(ExchangeBind{"e", "f", "", false, table_of_every_type()})}),
+      stored_for({command_for(ExchangeDeclare{
+                      .exchange = "e", .type = "x-consistent-hash", .durable = true}),
+                  command_for(ExchangeDeclare{.exchange = "f", .type = "headers", .durable = true}),
+                  declare("a"), command_for(QueueBind{"a", "e", "2"}),
+                  command_for(QueueBind{"a", "amq.topic", "#"}),
+                  command_for(ExchangeBind{"e", "f", "", false, table_of_every_type()})}),
       stored_for({declare("a"), put("one"), put(std::string(large_body_size, 'x')), put("", 2s)}),
       stored_for({declare("a", FieldTable{}.add_integer("x-max-priority", 2)), put("low"),
                   put("high", 9s, 2)}),
       stored_for({declare("a", dead_letters), declare("b"), put("dead", 0s), put("soon", 1s)}),
       stored_for({declare("a", FieldTable{}.add_text("x-queue-type", "quorum")),
-                  ask(TxSelect{}),
+                  command_for(TxSelect{}),
                   put("1"),
                   put("2"),
                   put("3", 3s),
-                  ask(TxCommit{}),
+                  command_for(TxCommit{}),
                   get,
                   get,
                   {1, routing::Settle{1}},
                   requeue(2),
-                  ask(TxCommit{})}),
+                  command_for(TxCommit{})}),
       leftovers(),
       catalog_of(R"({"vhosts": [{"name": "v", "limits": {"max-queues": 1}}], "policies": [{"name":
         "p", "vhost": "v", "pattern": "", "definition": {"expires": 9}}], "global_parameters":

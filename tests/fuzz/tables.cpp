@@ -99,13 +99,13 @@ void check_utf8(std::string_view text) {
   expect(amqp::is_utf8(amqp::to_valid_utf8(text)), "mended text is not UTF-8");
 }
 
-void run(std::string_view input) {
+void run_tables(std::string_view input) {
   check_table(TableView{input});
   check_properties(input);
   check_utf8(input.substr(0, 16));
 }
 
-Inputs seeds() {
+Inputs seeds_of_tables() {
   FieldTable deepest;
   for (int depth = 1; depth < amqp::max_table_depth; ++depth) {
     deepest = FieldTable{}.add_table("", deepest.view());
@@ -122,6 +122,6 @@ Inputs seeds() {
 
 }  // namespace
 
-const Target tables_target{"tables", run, seeds};
+const Target tables_target{"tables", run_tables, seeds_of_tables};
 
 }  // namespace tests::fuzz

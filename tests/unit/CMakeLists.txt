@@ -35,6 +35,7 @@ add_executable(unit_tests
   simulation/simulation_test.cpp
   simulation/topology_model.cpp
   storage_test.cpp)
+join_sources(unit_tests)
 target_link_libraries(unit_tests PRIVATE server PkgConfig::rocksdb)
 
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)

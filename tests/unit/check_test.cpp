@@ -19,11 +19,10 @@ using storage::Tag;
 using storage::check::Keep;
 using storage::check::Report;
 
-constexpr QueueId queue{1};
-constexpr ChunkKey expiring{queue, 0, 0};
-constexpr ChunkKey large{queue, 0, 2};
+constexpr ChunkKey expiring{queue_id, 0, 0};
+constexpr ChunkKey large{queue_id, 0, 2};
 constexpr WallTime deadline{Duration{7}};
-const std::vector<std::string> none;
+const std::vector<std::string> no_findings;
 
 fs::path root_of(const Disk& disk) { return disk.store_path().parent_path(); }
 
@@ -57,13 +56,13 @@ Slot message_of(std::size_t size, WallTime expires_at = never) {
 
 // Two unsettled messages, and one of every kind of key that serves them.
 void stock(Disk& disk) {
-  disk.commit({PutExchange{{"shop", "direct", true}}, PutQueue{{queue, "orders", true}},
+  disk.commit({PutExchange{{"shop", "direct", true}}, PutQueue{{queue_id, "orders", true}},
                PutBinding{{"shop", DestinationKind::queue, "orders"}},
                PutChunk{Space::durable, expiring, {message_of(5), message_of(5, deadline)}},
                PutChunkState{Space::durable, expiring, 1},
                MoveDeadline{Space::durable, expiring, never, deadline},
                PutChunk{Space::durable, large, {message_of(mib + 1)}},
-               PutLane{{queue, 0, 0, 3, 0, {2, 5 + mib + 1}, true}}});
+               PutLane{{queue_id, 0, 0, 3, 0, {2, 5 + mib + 1}, true}}});
   disk.close();
 }
 
@@ -83,9 +82,9 @@ TEST_CASE("any key that is missing or malformed is found, and repaired", "[check
   const auto of = [](const Key& key) { return std::string{key.view()}; };
   const Case one = GENERATE_REF(values<Case>({
       {storage::exchange_key(host_id, "shop"), "exchange 'shop': it is lost, and so are its"},
-      {of({Tag::queue, host_id, queue}), "queue 'recovered-1': this name is made up"},
+      {of({Tag::queue, host_id, queue_id}), "queue 'recovered-1': this name is made up"},
       {of({Tag::last_queue_id, host_id}), "its last queue id is too low"},
-      {of(Key{Tag::lane, host_id, queue}.add(LaneId{0})), "its count of messages is lost", 2},
+      {of(Key{Tag::lane, host_id, queue_id}.add(LaneId{0})), "its count of messages is lost", 2},
       {of({Tag::chunk, host_id, expiring}), "queue 'orders': messages lost: 1, intact: 1", 1},
       {of(storage::chunk_state_key(host_id, expiring)), "settled messages that are back: 1", 3},
       {of(storage::body_piece_key(1, mib)), "messages lost: 1", 1},
@@ -106,14 +105,14 @@ TEST_CASE("any key that is missing or malformed is found, and repaired", "[check
   CHECK(findings_in(report).find(one.finding) != std::string::npos);
   CHECK(report.intact == one.intact);
   const Report repaired = survey_of(built);
-  CHECK(repaired.findings == none);
+  CHECK(repaired.findings == no_findings);
   CHECK(repaired.intact == one.intact);
 }
 
 TEST_CASE("a key too many, or a wrong index, is found", "[check]") {
   Disk disk;
   stock(disk);
-  REQUIRE(survey_of(root_of(disk)).findings == none);
+  REQUIRE(survey_of(root_of(disk)).findings == no_findings);
   const auto put = [&](std::string_view key, std::string_view value = {}) {
     edit(disk, [&](Batch& batch) { batch.put(key, value); });
   };
@@ -121,7 +120,7 @@ TEST_CASE("a key too many, or a wrong index, is found", "[check]") {
     disk.commit({MoveDeadline{Space::durable, chunk, from, to}});
   };
   SECTION("an unknown tag") { put("z"); }
-  SECTION("a short key") { put(Key{Tag::chunk, host_id, queue}); }
+  SECTION("a short key") { put(Key{Tag::chunk, host_id, queue_id}); }
   SECTION("a piece without a body") { put(storage::body_piece_key(2, 0), "x"); }
   SECTION("a holder too many") {
     put(storage::body_key(Tag::body_holders, 1), amqp::Writer{}.u64(2).u64(mib + 1).view());
@@ -129,7 +128,7 @@ TEST_CASE("a key too many, or a wrong index, is found", "[check]") {
   SECTION("no deadline") { move_deadline(expiring, deadline, never); }
   SECTION("another deadline") { move_deadline(expiring, deadline, overdue); }
   SECTION("a deadline too many") { move_deadline(large, never, deadline); }
-  SECTION("wrong bytes") { disk.commit({PutLane{{queue, 0, 0, 3, 0, {2, 9}, true}}}); }
+  SECTION("wrong bytes") { disk.commit({PutLane{{queue_id, 0, 0, 3, 0, {2, 9}, true}}}); }
   SECTION("a namesake") { disk.commit({PutQueue{{QueueId{2}, "orders", true}}}); }
   disk.close();
   const Report report = survey_of(root_of(disk));
@@ -142,8 +141,8 @@ TEST_CASE("what a crash leaves half done is sound", "[check]") {
   stock(disk);
   std::uint64_t intact = 2;
   SECTION("the sweep of a deleted queue, at each step") {
-    disk.commit({DeleteBinding{{"shop", DestinationKind::queue, "orders"}}, DeleteQueue{queue},
-                 DeleteLane{queue, 0}, Discard{Space::durable, queue, 0, {0, 3}}});
+    disk.commit({DeleteBinding{{"shop", DestinationKind::queue, "orders"}}, DeleteQueue{queue_id},
+                 DeleteLane{queue_id, 0}, Discard{Space::durable, queue_id, 0, {0, 3}}});
     for (int steps = GENERATE(0, 1, 2, 3); steps > 0; --steps) disk.engine().sweep();
     disk.close();
     intact = 0;
@@ -162,7 +161,7 @@ TEST_CASE("what a crash leaves half done is sound", "[check]") {
     }
   }
   const Report report = survey_of(root_of(disk));
-  CHECK(report.findings == none);
+  CHECK(report.findings == no_findings);
   CHECK(report.intact == intact);
 }
 
@@ -177,13 +176,13 @@ TEST_CASE("a manifest's torn last write needs no repair, unless it was synced", 
     // A record's header has reached the disk, and so has the file's new size.
     const std::string header{"crc!\x64\x00\x01", 7};
     std::ofstream{manifest, std::ios::app} << header << std::string(100, '\0');
-    CHECK(survey_of(root_of(disk)).findings == none);
+    CHECK(survey_of(root_of(disk)).findings == no_findings);
     CHECK(disk.engine().recover(host_id).queues.size() == 1);
     CHECK(disk.warnings.size() == 1);
   }
   SECTION("synced") {
     std::fstream{manifest}.seekp(-2, std::ios::end) << "??";
-    CHECK(survey_of(root_of(disk)).findings != none);
+    CHECK(survey_of(root_of(disk)).findings != no_findings);
     CHECK_THROWS_AS(disk.engine(), storage::DamageError);
   }
 }
@@ -220,7 +219,7 @@ TEST_CASE("a flaw in the log spares the writes after it, and no body is taken fo
 
   Disk disk;
   disk.commit({PutChunk{Space::durable, expiring, {carrier}}});
-  disk.commit({PutQueue{{queue, "later", true}}});
+  disk.commit({PutQueue{{queue_id, "later", true}}});
   disk.close();
   std::fstream{disk.store_path() / log_in(disk.store_path())} << std::string(20, '\0');
 
@@ -234,7 +233,9 @@ TEST_CASE("the check reads from the files just what RocksDB reads", "[check]") {
     const Disk disk;
     std::map<std::string, std::string> expected;
     Sequence swept = 0;
-    const auto key_at = [](Sequence first) { return Key{Tag::chunk, host_id, {queue, 0, first}}; };
+    const auto key_at = [](Sequence first) {
+      return Key{Tag::chunk, host_id, {queue_id, 0, first}};
+    };
     // The write buffer is so small that there are flushes and compactions.
     for (int opening = 0; opening < 3; ++opening) {
       storage::Database database{Space::durable, disk.store_path(), {.memory = 600 * kib}};

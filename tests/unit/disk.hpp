@@ -13,6 +13,7 @@
 namespace tests {
 
 inline constexpr storage::HostId host_id{1};
+inline constexpr routing::QueueId queue_id{1};
 // The least that a stored message has: the flags of its properties.
 inline constexpr amqp::Envelope bare_envelope{.properties{"\0\0", 2}};
 

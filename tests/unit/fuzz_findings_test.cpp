@@ -16,8 +16,6 @@ using storage::DamageError;
 using storage::Key;
 using storage::Tag;
 
-constexpr QueueId queue{1};
-
 std::string bytes_of(const auto& record) {
   amqp::Writer out;
   storage::encode(out, record);
@@ -83,17 +81,17 @@ TEST_CASE("a lane summary that contradicts itself is damage", "[fuzz]") {
 }
 
 TEST_CASE("definitions that are under other keys, or clash, stop a start", "[fuzz]") {
-  const QueueDefinition first{queue, "q", true};
+  const QueueDefinition first{queue_id, "q", true};
   const auto recover = [](std::string_view key, const auto& record) {
     Recovered recovered;
     storage::recover_entry(key, bytes_of(record), recovered);
     return recovered;
   };
-  CHECK(recover(Key{Tag::queue, host_id, queue}, first).queues.size() == 1);
+  CHECK(recover(Key{Tag::queue, host_id, queue_id}, first).queues.size() == 1);
   CHECK_THROWS_AS(recover(Key{Tag::queue, host_id, QueueId{2}}, first), DamageError);
   CHECK_THROWS_AS(recover(storage::exchange_key(host_id, "y"), ExchangeDefinition{"x"}),
                   DamageError);
-  CHECK_THROWS_AS(recover(Key{Tag::lane, host_id, queue}.add(LaneId{1}), LaneSummary{queue}),
+  CHECK_THROWS_AS(recover(Key{Tag::lane, host_id, queue_id}.add(LaneId{1}), LaneSummary{queue_id}),
                   DamageError);
 
   const auto start = [&](const std::string& second_name, std::uint64_t last_id) {
@@ -133,15 +131,16 @@ bool is_held_up_by(const std::vector<Change>& damage) {
 }
 
 TEST_CASE("a chunk that contradicts its summary holds up its queue, and no more", "[fuzz]") {
-  CHECK_FALSE(is_held_up_by({PutLane{{.queue = queue, .next = 2, .messages{2, 2}}}}));
-  CHECK(is_held_up_by({PutLane{{.queue = queue, .next = 2, .messages{1, 1}}}}));
-  CHECK(is_held_up_by({PutChunkState{Space::durable, {queue}, 0b11}}));
+  CHECK_FALSE(is_held_up_by({PutLane{{.queue = queue_id, .next = 2, .messages{2, 2}}}}));
+  CHECK(is_held_up_by({PutLane{{.queue = queue_id, .next = 2, .messages{1, 1}}}}));
+  CHECK(is_held_up_by({PutChunkState{Space::durable, {queue_id}, 0b11}}));
 
-  const ChunkKey without_summary{queue, 1, 0};
+  const ChunkKey without_summary{queue_id, 1, 0};
   const Slot slot{publish({}, "").message};
-  CHECK(is_held_up_by({PutLane{{.queue = queue, .next = 2, .messages{2, 2}, .has_deadlines = true}},
-                       PutChunk{Space::durable, without_summary, {slot}},
-                       MoveDeadline{Space::durable, without_summary, never, overdue}}));
+  CHECK(is_held_up_by(
+      {PutLane{{.queue = queue_id, .next = 2, .messages{2, 2}, .has_deadlines = true}},
+       PutChunk{Space::durable, without_summary, {slot}},
+       MoveDeadline{Space::durable, without_summary, never, overdue}}));
 }
 
 bool starts_with_record(const server::RecordKey& key, const Json& record) {

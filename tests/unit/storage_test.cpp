@@ -14,8 +14,6 @@ using namespace std::string_view_literals;
 using storage::StorageError;
 using storage::Tag;
 
-constexpr QueueId queue{1};
-
 template <typename Record>
 std::string encoded(const Record& record) {
   amqp::Writer out;
@@ -37,9 +35,11 @@ TEST_CASE("definitions and summaries survive a round trip, and damaged ones thro
   const amqp::FieldTable arguments = amqp::FieldTable{}.add_integer("x-max-length", 5);
   check_record(ExchangeDefinition{"x", "topic", true, false, true, arguments},
                storage::decode_exchange);
-  check_record(QueueDefinition{queue, "q", true, true, arguments, "marta"}, storage::decode_queue);
+  check_record(QueueDefinition{queue_id, "q", true, true, arguments, "marta"},
+               storage::decode_queue);
   check_record(std::uint64_t{1} << 40U, storage::decode_number);
-  LaneSummary lane{queue, 2, 3, 40, 5, {6, 7}, true, routing::WallTime{routing::Duration{8}}, {}};
+  LaneSummary lane{queue_id, 2, 3, 40, 5, {6, 7}, true, routing::WallTime{routing::Duration{8}},
+                   {}};
   check_record(lane, storage::decode_lane);
 
   lane.holes = {{8, 9}, {10, 11}};
@@ -132,9 +132,9 @@ TEST_CASE("a large body is stored once, and goes with its last holder", "[storag
     if (id < holders) disk.commit({Discard{Space::durable, QueueId{id + 1}, 0, {0, 1}}});
   }
   disk.sweep_all();
-  CHECK((chunks_of(disk, queue).at(0).slots.at(0).message->body() == message->body()));
+  CHECK((chunks_of(disk, queue_id).at(0).slots.at(0).message->body() == message->body()));
 
-  disk.commit({DeleteChunk{Space::durable, {queue}, false, true}});
+  disk.commit({DeleteChunk{Space::durable, {queue_id}, false, true}});
   CHECK(disk.message_keys().empty());
 }
 
@@ -143,12 +143,12 @@ TEST_CASE("a sweep resumes after reopening, and spares what is outside its range
   const amqp::MessageRef message = large_message();
   std::vector<Change> changes;
   for (Sequence first = 0; first < count; ++first) {
-    changes.emplace_back(put({queue, 0, first}, message));
-    changes.emplace_back(MoveDeadline{Space::durable, {queue, 0, first}, never, WallTime{}});
+    changes.emplace_back(put({queue_id, 0, first}, message));
+    changes.emplace_back(MoveDeadline{Space::durable, {queue_id, 0, first}, never, WallTime{}});
   }
   Disk disk;
   disk.commit(std::move(changes));
-  disk.commit({Discard{Space::durable, queue, 0, {1, count - 1}}});
+  disk.commit({Discard{Space::durable, queue_id, 0, {1, count - 1}}});
 
   int reopenings = 0;
   for (; disk.engine().has_sweeping(); disk.close(), ++reopenings) {
@@ -158,7 +158,7 @@ TEST_CASE("a sweep resumes after reopening, and spares what is outside its range
     }
   }
   CHECK(reopenings > 1);
-  CHECK(chunks_of(disk, queue).size() == 2);
+  CHECK(chunks_of(disk, queue_id).size() == 2);
   const std::map<Tag, std::size_t> left{{Tag::chunk, 2},
                                         {Tag::deadline, 2},
                                         {Tag::body_reference, 2},
@@ -178,11 +178,11 @@ TEST_CASE("a commit syncs its batches once, and only if one is durable", "[stora
   CHECK(disk.syncs.of_log == before + 1);
   CHECK(disk.syncs.unsynced_log_bytes == 0);
 
-  disk.commit({PutChunk{Space::spill, {queue}, {slot_of(large_message())}}});
+  disk.commit({PutChunk{Space::spill, {queue_id}, {slot_of(large_message())}}});
   CHECK(disk.syncs.of_log == before + 1);
-  CHECK(chunks_of(disk, queue).size() == 1);
+  CHECK(chunks_of(disk, queue_id).size() == 1);
   disk.close();
-  CHECK(chunks_of(disk, queue).empty());
+  CHECK(chunks_of(disk, queue_id).empty());
 }
 
 TEST_CASE("a failed sync throws, and so does every commit after it", "[storage]") {
@@ -269,17 +269,17 @@ TEST_CASE("a body of many pieces comes back whole, or leaves nothing behind", "[
   Disk disk;
   disk.commit({put_queue(1)});
   const fs::path witness = disk.store_path().parent_path() / "SYNCED";
-  disk.commit({put({queue}, message)});
+  disk.commit({put({queue_id}, message)});
   disk.close();
 
   SECTION("committed") {
-    CHECK((chunks_of(disk, queue).at(0).slots.at(0).message->body() == message->body()));
-    disk.commit({DeleteChunk{Space::durable, {queue}, false, true}});
+    CHECK((chunks_of(disk, queue_id).at(0).slots.at(0).message->body() == message->body()));
+    disk.commit({DeleteChunk{Space::durable, {queue_id}, false, true}});
   }
   SECTION("cut short") {
     fs::remove(witness);
     fs::resize_file(log_of(disk), 3 * mib + mib / 2);
-    CHECK(chunks_of(disk, queue).empty());
+    CHECK(chunks_of(disk, queue_id).empty());
   }
   CHECK(disk.message_keys().empty());
 }
