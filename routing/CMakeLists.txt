@@ -21,20 +21,25 @@ add_library(routing STATIC
   import.cpp
   inspector.cpp
   intake.cpp
+  message_ids.cpp
   queue/backlog.cpp
   queue/backoff.cpp
+  queue/groups.cpp
   queue/lane.cpp
   queue/lane_storage.cpp
   queue/queue.cpp
+  queue/queue_groups.cpp
   queue/queue_options.cpp
   queue/queue_removal.cpp
   queue/queue_waiting.cpp
+  queue/seen_keys.cpp
   queue/subscribers.cpp
   router.cpp
   rules/pattern.cpp
   rules/policy.cpp
   topology.cpp
   virtual_host.cpp
+  walker.cpp
 )
 join_sources(routing)
 target_link_libraries(routing PUBLIC amqp PRIVATE PkgConfig::pcre2)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <compare>
+#include <memory>
 #include <optional>
 #include <span>
 #include <variant>
@@ -73,7 +74,16 @@ struct SequenceRange {
   Sequence from = 0;
   Sequence to = 0;
 
+  bool empty() const { return from == to; }
   bool operator==(const SequenceRange&) const = default;
+};
+
+// Where a message is in its queue.
+struct Position {
+  LaneId lane = 0;
+  Sequence sequence = 0;
+
+  auto operator<=>(const Position&) const = default;
 };
 
 // Enough to open a lane without reading its chunks.
@@ -89,6 +99,26 @@ struct LaneSummary {
   std::vector<SequenceRange> holes;  // Purged, though perhaps not yet swept.
 
   bool operator==(const LaneSummary&) const = default;
+};
+
+// Which generations of deduplication keys a queue has. It writes to the last.
+struct SeenSummary {
+  QueueId queue{};
+  SequenceRange generations;
+  WallTime newest_since;
+
+  bool operator==(const SeenSummary&) const = default;
+};
+
+// A message group that is under way.
+struct GroupRecord {
+  QueueId queue{};
+  GroupId id = 0;
+  LaneId lane = 0;  // Of its blocked messages; 0 if it has none.
+  std::uint8_t priority = 0;
+  std::optional<Position> leader;  // The message that goes before those.
+
+  bool operator==(const GroupRecord&) const = default;
 };
 
 struct PutExchange {
@@ -161,6 +191,31 @@ struct Discard {
   SequenceRange range;
 };
 
+struct PutSeenSummary {
+  SeenSummary summary;
+};
+struct DeleteSeenSummary {
+  QueueId queue{};
+};
+struct PutSeenKeys {
+  struct Key {
+    std::string text;
+    WallTime seen_at;
+  };
+  Space space{};
+  QueueId queue{};
+  Sequence generation = 0;
+  std::vector<Key> keys;
+};
+
+struct PutGroup {
+  GroupRecord group;
+};
+struct DeleteGroup {
+  QueueId queue{};
+  GroupId id = 0;
+};
+
 // The last change of a deleted host.
 struct ForgetHost {};
 
@@ -172,7 +227,8 @@ struct SetRecord {
 
 using Change = std::variant<PutExchange, DeleteExchange, PutQueue, DeleteQueue, PutBinding,
                             DeleteBinding, PutLane, DeleteLane, PutChunk, PutChunkState,
-                            DeleteChunk, MoveDeadline, Discard, ForgetHost, SetRecord>;
+                            DeleteChunk, MoveDeadline, Discard, PutSeenSummary, DeleteSeenSummary,
+                            PutSeenKeys, PutGroup, DeleteGroup, ForgetHost, SetRecord>;
 
 // Applied in order, and the durable ones all or not at all.
 struct Changes {
@@ -201,15 +257,24 @@ struct ReadDue {
   Shelf shelf = Shelf::ready;
 };
 
-// Asks for chunks of both spaces, in order, until `max_bytes` is passed.
+// When each of these deduplication keys was last seen.
+struct ReadSeen {
+  SequenceRange generations;
+  std::shared_ptr<const std::vector<std::string>> keys;
+};
+
+// Asks both spaces for keys, or for chunks in order until `max_bytes` is passed.
 struct Read {
+  using What = std::variant<ReadRange, ReadDue, ReadSeen>;
+
+  // Requires: it asks for chunks.
   Shelf shelf() const {
     const auto* const range = std::get_if<ReadRange>(&what);
     return range == nullptr ? std::get<ReadDue>(what).shelf : shelf_of(range->lane);
   }
 
   QueueId queue{};
-  std::variant<ReadRange, ReadDue> what;
+  What what;
   std::size_t max_bytes = 0;
 };
 
@@ -224,9 +289,10 @@ struct LoadedChunk {
 struct Page {
   Read read;
   std::vector<LoadedChunk> chunks;
-  Sequence reached = 0;     // For a range: every chunk that starts below this is here.
-  DeadlineCursor next_due;  // For due chunks: the first entry that is not here.
-  std::string failure;      // If the store could not read it, why.
+  Sequence reached = 0;           // For a range: every chunk that starts below this is here.
+  DeadlineCursor next_due;        // For due chunks: the first entry that is not here.
+  std::string failure;            // If the store could not read it, why.
+  std::vector<WallTime> seen_at;  // For keys: a time for each, or `never`.
 };
 
 struct Recovered {
@@ -235,6 +301,8 @@ struct Recovered {
   std::vector<BindingDefinition> bindings;
   std::vector<LaneSummary> lanes;
   QueueId last_queue_id{};
+  std::vector<SeenSummary> seen_keys;
+  std::vector<GroupRecord> groups;
 };
 
 }  // namespace routing

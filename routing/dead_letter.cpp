@@ -26,6 +26,12 @@ std::string_view name_of(DeathReason reason) {
   }
 }
 
+// Empty if there is none.
+TableView last_death_in(TableView headers) {
+  const amqp::ArrayView history = headers.find(history_key).value_or(FieldValue{}).array();
+  return history.begin() == history.end() ? TableView{} : (*history.begin()).value.table();
+}
+
 // One message's death, and the message that it becomes.
 class Death {
  public:
@@ -197,6 +203,33 @@ class Cascade {
 };
 
 }  // namespace
+
+std::optional<std::string_view> queue_of_last_death(const amqp::Message& message) {
+  return last_death_in(amqp::Properties::of(message.properties()).header_fields())
+      .find_text("queue");
+}
+
+// With its history, a second life's deaths would look like a cycle, and it would be dropped.
+amqp::MessageRef revived(const amqp::Message& message) {
+  auto properties = amqp::Properties::of(message.properties());
+  const TableView death = last_death_in(properties.header_fields());
+  const amqp::ArrayView keys = death.find("routing-keys").value_or(FieldValue{}).array();
+  // A client can have written them.
+  const auto name_or = [](std::optional<std::string_view> name, std::string_view otherwise) {
+    return name && name->size() <= amqp::max_short_string ? *name : otherwise;
+  };
+  const std::string_view exchange = name_or(death.find_text("exchange"), message.exchange());
+  const std::string_view key =
+      name_or(keys.begin() == keys.end() ? std::nullopt : (*keys.begin()).value.text(),
+              message.routing_key());
+
+  FieldTable headers;
+  for (const auto& [name, value] : properties.header_fields()) {
+    if (name != history_key && name != "x-delivery-count") headers.add(name, value);
+  }
+  if (properties.headers) properties.headers = headers.view();
+  return message.with({exchange, key, properties.encode(), {}});
+}
 
 void route_dead_letters(Context& context, Topology& topology, Router& router) {
   for (const DeadLetter& letter : std::exchange(context.dead_letters, {})) {

@@ -19,6 +19,7 @@ struct QueueLoad {
     unacknowledged += other.unacknowledged;
     waiting += other.waiting;
     retrying += other.retrying;
+    duplicates += other.duplicates;
     persistent += other.persistent;
     resident += other.resident;
     consumers += other.consumers;
@@ -50,6 +51,7 @@ struct QueueLoad {
   } growth;       // Messages a second.
   Tally waiting;  // Delayed or retrying.
   std::uint64_t retrying = 0;
+  std::uint64_t duplicates = 0;  // Dropped by deduplication.
 };
 
 struct QueueReport : QueueLoad {

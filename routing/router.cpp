@@ -11,6 +11,7 @@ Route& Router::route(Exchange& first, const amqp::Message& message) {
   route_.exchanges.clear();
   route_.queues.clear();
   route_.reply_addresses.clear();
+  route_.reads_ids = false;
   keys_.clear();
   keys_.push_back(message.routing_key());
   if (!message.notes().empty()) {
@@ -63,7 +64,9 @@ void Router::match_by_queue_name() {
 void Router::visit(Destination& destination) {
   if (std::exchange(destination.last_routing, routing_) == routing_) return;
   if (destination.kind == DestinationKind::queue) {
-    route_.queues.push_back(static_cast<Queue*>(&destination));
+    const QueueOptions& options =
+        route_.queues.emplace_back(static_cast<Queue*>(&destination))->options();
+    route_.reads_ids = route_.reads_ids || options.deduplicates || options.has_groups;
   } else {
     auto& exchange = static_cast<Exchange&>(destination);
     (exchange.delays() ? delaying_ : route_.exchanges).push_back(&exchange);

@@ -46,11 +46,17 @@ void Topology::restore(Recovered&& recovered) {
     insert_queue(std::move(queue), std::move(options), std::nullopt).creators_ticket =
         std::move(ticket);
   }
-  for (const LaneSummary& lane : recovered.lanes) {
-    const auto queue = queues_by_id_.find(lane.queue);
-    if (queue == queues_by_id_.end()) throw std::runtime_error("stored messages have no queue");
-    queue->second->recover(lane);
-  }
+  const auto hand_out = [&](const auto& records) {
+    for (const auto& record : records) {
+      const auto queue = queues_by_id_.find(record.queue);
+      if (queue == queues_by_id_.end()) throw std::runtime_error("stored messages have no queue");
+      queue->second->recover(record);
+    }
+  };
+  hand_out(recovered.lanes);
+  hand_out(recovered.seen_keys);
+  hand_out(recovered.groups);
+  for (const auto& [id, queue] : queues_by_id_) queue->finish_recovery();
   for (BindingDefinition& binding : recovered.bindings) {
     Exchange* const source = find_exchange(binding.source);
     Destination* const destination = find_destination(binding);

@@ -13,6 +13,7 @@ enum class CommitId : std::uint64_t {};
 
 using Sequence = std::uint64_t;  // A message's place in its lane.
 using LaneId = std::uint16_t;    // See lanes.hpp.
+using GroupId = std::uint64_t;   // A hash of the name. Two groups that share one only take turns.
 using DeliveryTag = std::uint64_t;
 
 using Duration = std::chrono::microseconds;

@@ -1,10 +1,12 @@
 #include "routing/virtual_host.hpp"
 
 #include <algorithm>
+#include <list>
 #include <map>
 
 #include "routing/client/client.hpp"
 #include "routing/rules/policy_sweep.hpp"
+#include "routing/walker.hpp"
 
 namespace routing {
 namespace {
@@ -32,6 +34,7 @@ class VirtualHost::State {
   Host host;
   Context& context;
   std::map<ConnectionId, Client> clients;
+  std::list<Walker> walkers;
   bool is_backed_up = false;
   amqp::Error stop_reason = amqp::shutdown_error();
   PolicySweep policy_sweep{context, host.topology, [this] {
@@ -209,6 +212,7 @@ void VirtualHost::stop(const amqp::Error& reason, Now now) {
   context.stopping = true;
   state_->stop_reason = reason;
   for (auto& [id, client] : state_->clients) client.fail(reason, amqp::MethodId::none);
+  while (!state_->walkers.empty()) state_->walkers.front().end(reason);
   for (const auto& [id, queue] : state_->host.topology.queues()) queue->rest();
   flush();
 }
@@ -256,6 +260,15 @@ void VirtualHost::set_frozen(bool frozen) {
 bool VirtualHost::check_some(Import& import) const { return import.check_some(state_->host); }
 
 bool VirtualHost::apply_some(Import& import) { return import.apply_some(state_->host); }
+
+void VirtualHost::advance(std::shared_ptr<Walk> walk) {
+  walk->slice_is_over = false;
+  std::list<Walker>& walkers = state_->walkers;
+  const auto forget = [&walkers](const Walker& ended) {
+    walkers.remove_if([&](const Walker& walker) { return &walker == &ended; });
+  };
+  walkers.emplace_back(state_->host, std::move(walk), forget).run();
+}
 
 CommitId VirtualHost::flush() {
   Journal& journal = state_->context.journal;

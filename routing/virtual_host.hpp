@@ -11,6 +11,7 @@
 #include "routing/inspector.hpp"
 #include "routing/rules/grant.hpp"
 #include "routing/settings.hpp"
+#include "routing/walk.hpp"
 
 namespace routing {
 
@@ -54,6 +55,8 @@ class VirtualHost {
   void set_frozen(bool frozen);
   bool check_some(Import& import) const;
   bool apply_some(Import& import);
+  // Takes the next slice, at once or in a later turn. The walk is the host's until that is over.
+  void advance(std::shared_ptr<Walk> walk);
   // Has every durable change made so far committed at once, and returns its batch.
   CommitId flush();
 

@@ -45,10 +45,12 @@ add_library(server STATIC
   management/exposition.cpp
   management/listing.cpp
   management/local_client.cpp
+  management/message_json.cpp
   management/metrics.cpp
   management/node_metrics.cpp
   management/routes/access.cpp
   management/routes/backups.cpp
+  management/routes/browsing.cpp
   management/routes/clients.cpp
   management/routes/definitions.cpp
   management/routes/health.cpp

@@ -47,6 +47,24 @@ class SpaceReader {
                });
   }
 
+  void read(const routing::ReadSeen& asked) {
+    const std::vector<std::string>& texts = *asked.keys;
+    page_.seen_at.resize(texts.size(), routing::never);
+    std::vector<std::string> keys(texts.size());
+    for (auto generation = asked.generations.from; generation < asked.generations.to;
+         ++generation) {
+      const Key prefix = generation_prefix(host_, queue_, generation);
+      for (std::size_t index = 0; index < keys.size(); ++index) {
+        keys[index].assign(prefix).append(texts[index]);
+      }
+      view_.get_each(keys, [&](std::size_t index, std::string_view value) {
+        routing::WallTime& latest = page_.seen_at[index];
+        const routing::WallTime time = decode_time(value);
+        if (latest == routing::never || time > latest) latest = time;
+      });
+    }
+  }
+
   // Calls `visit` with each message that is still in the page and lacks its large body.
   template <typename Visit>
   void visit_unfilled(Visit visit) const {

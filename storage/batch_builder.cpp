@@ -105,6 +105,28 @@ void BatchBuilder::apply(HostId host, const routing::Discard& change) {
   batch_.put(discard_key(host, change), {});
 }
 
+void BatchBuilder::apply(HostId host, const routing::PutSeenSummary& change) {
+  put(Key{Tag::seen_summary, host, change.summary.queue}, change.summary);
+}
+
+void BatchBuilder::apply(HostId host, const routing::DeleteSeenSummary& change) {
+  batch_.erase(Key{Tag::seen_summary, host, change.queue});
+}
+
+void BatchBuilder::apply(HostId host, const routing::PutSeenKeys& change) {
+  const Key prefix = generation_prefix(host, change.queue, change.generation);
+  std::string key;
+  for (const auto& [text, seen_at] : change.keys) put(key.assign(prefix).append(text), seen_at);
+}
+
+void BatchBuilder::apply(HostId host, const routing::PutGroup& change) {
+  put(group_key(host, change.group.queue, change.group.id), change.group);
+}
+
+void BatchBuilder::apply(HostId host, const routing::DeleteGroup& change) {
+  batch_.erase(group_key(host, change.queue, change.id));
+}
+
 void BatchBuilder::apply(HostId host, const routing::ForgetHost& /*change*/) {
   batch_.erase(Key{Tag::last_queue_id, host});
 }

@@ -49,6 +49,11 @@ class BatchBuilder {
   void apply(HostId host, const routing::DeleteChunk& change);
   void apply(HostId host, const routing::MoveDeadline& change);
   void apply(HostId host, const routing::Discard& change);
+  void apply(HostId host, const routing::PutSeenSummary& change);
+  void apply(HostId host, const routing::DeleteSeenSummary& change);
+  void apply(HostId host, const routing::PutSeenKeys& change);
+  void apply(HostId host, const routing::PutGroup& change);
+  void apply(HostId host, const routing::DeleteGroup& change);
   void apply(HostId host, const routing::ForgetHost& change);
   void apply(HostId host, const routing::SetRecord& change);
 

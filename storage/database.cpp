@@ -32,9 +32,12 @@ void Batch::erase(std::string_view key) { require(writes_->Delete(key), "add to"
 
 void Batch::erase_range(std::string_view from, std::string_view to) {
   // RocksDB 7.8 corrupts its write buffer if a range starts at a key that has an insertion hint.
-  // So this one starts just after `from`, at a key that is too long for one.
-  erase(from);
-  const std::string start = std::string{from}.append(longest_hinted_key, '\0');
+  // So one of chunks starts just after `from`, at a key that is too long for a hint.
+  std::string start{from};
+  if (has_insertion_hint(from)) {
+    erase(from);
+    start.append(longest_hinted_key, '\0');
+  }
   require(writes_->DeleteRange(start, to), "add to", "a batch");
 }
 
@@ -64,6 +67,23 @@ bool Database::View::get(std::string_view key,
   require(status, "read", database_.path_);
   use(value.ToStringView());
   return true;
+}
+
+void Database::View::get_each(std::span<const std::string> keys,
+                              const std::function<void(std::size_t, std::string_view)>& use) const {
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot_;
+  const std::vector<rocksdb::Slice> slices{keys.begin(), keys.end()};
+  std::vector<rocksdb::PinnableSlice> values(keys.size());
+  std::vector<rocksdb::Status> statuses(keys.size());
+  rocksdb::DB& db = *database_.db_;
+  db.MultiGet(options, db.DefaultColumnFamily(), keys.size(), slices.data(), values.data(),
+              statuses.data());
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    if (statuses[index].IsNotFound()) continue;
+    require(statuses[index], "read", database_.path_);
+    use(index, values[index].ToStringView());
+  }
 }
 
 void Database::View::scan(
@@ -130,6 +150,13 @@ void Database::write(Batch& batch, bool sync) {
 
 void Database::note_erased_range() { note_garbage(much_garbage_); }
 
+std::uint64_t Database::table_bytes_between(std::string_view from, std::string_view to) const {
+  const rocksdb::Range range{from, to};
+  std::uint64_t bytes = 0;
+  require(db_->GetApproximateSizes(&range, 1, &bytes), "measure", path_);
+  return bytes;
+}
+
 bool Database::has_much_garbage(bool disk_is_low) const {
   const auto property = [&](const std::string& name) {
     std::uint64_t value = 0;
@@ -141,7 +168,12 @@ bool Database::has_much_garbage(bool disk_is_low) const {
       much_garbage_) {
     return false;
   }
-  if (garbage_bytes_ >= much_garbage_) return true;
+  // A compaction copies every live key, so it waits until that is a fair price.
+  const std::uint64_t price = disk_is_low ? 64 : 8;
+  if (garbage_bytes_ >= much_garbage_ ||
+      erased_table_bytes_ * price > property(Properties::kTotalSstFilesSize)) {
+    return true;
+  }
 
   std::uint64_t entries = property(Properties::kNumEntriesActiveMemTable);
   std::uint64_t deletions = property(Properties::kNumDeletesActiveMemTable);
@@ -151,15 +183,14 @@ bool Database::has_much_garbage(bool disk_is_low) const {
     entries += file.num_entries;
     deletions += file.num_deletions;
   }
-  // A compaction copies every live key, so it waits until that is a fair price.
-  return deletions * (disk_is_low ? 64 : 8) > entries;
+  return deletions * price > entries;
 }
 
 void Database::reclaim_space(bool disk_is_low) {
   const std::uint64_t sequence = db_->GetLatestSequenceNumber();
   const bool is_idle = std::exchange(last_seen_sequence_, sequence) == sequence;
   if (has_much_garbage(disk_is_low)) {
-    garbage_bytes_ = 0;
+    garbage_bytes_ = erased_table_bytes_ = 0;
     compact(0);
   }
 

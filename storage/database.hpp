@@ -36,7 +36,6 @@ class Batch {
   void put(std::string_view key, std::string_view value);
   void erase(std::string_view key);
   // For the sweeper only: many overlapping ranges exhaust RocksDB's memory.
-  // Requires: both are the keys of chunks.
   void erase_range(std::string_view from, std::string_view to);
   bool empty() const;
   std::size_t bytes() const;
@@ -60,6 +59,9 @@ class Database {
 
     // Calls `use` with the value, if there is one, and says whether there was.
     bool get(std::string_view key, const std::function<void(std::string_view)>& use) const;
+    // Calls `use` with the index and the value of each key that has one.
+    void get_each(std::span<const std::string> keys,
+                  const std::function<void(std::size_t, std::string_view)>& use) const;
     // Visits each key from `from` on and below `to`, while `visit` returns true.
     void scan(std::string_view from, std::string_view to,
               const std::function<bool(std::string_view, std::string_view)>& visit) const;
@@ -103,6 +105,10 @@ class Database {
   void note_garbage(std::uint64_t bytes) { garbage_bytes_ += bytes; }
   // The same for a range of keys, whose size is not known.
   void note_erased_range();
+  // About how much the table files hold of a range, without the values in blob files.
+  std::uint64_t table_bytes_between(std::string_view from, std::string_view to) const;
+  // For a range of small keys, which is worth a compaction only if it is a fair share of them all.
+  void note_erased_table_bytes(std::uint64_t bytes) { erased_table_bytes_ += bytes; }
   // Gives back the space of deleted data, if there is enough to be worth the work.
   void reclaim_space(bool disk_is_low);
   // Makes a reclaim_space() that is running return soon. No write may follow.
@@ -133,6 +139,7 @@ class Database {
   std::unique_ptr<rocksdb::DB> db_;
   std::atomic<bool> has_checkpoint_{false};
   std::atomic<std::uint64_t> garbage_bytes_{0};
+  std::atomic<std::uint64_t> erased_table_bytes_{0};
   std::uint64_t last_seen_sequence_ = 0;  // By reclaim_space(), to tell when we are idle.
 };
 

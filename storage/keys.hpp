@@ -15,7 +15,9 @@ enum class Tag : std::uint8_t {
   binding = 'B',
   commit_number = 'C',
   exchange = 'E',
+  group = 'G',
   last_queue_id = 'I',
+  seen_summary = 'K',
   lane = 'L',
   last_body_id = 'N',
   queue = 'Q',
@@ -25,6 +27,7 @@ enum class Tag : std::uint8_t {
   body = 'b',
   chunk = 'c',
   deadline = 'd',
+  seen_key = 'k',
   body_holders = 'n',
   body_reference = 'r',
 };
@@ -77,6 +80,13 @@ inline Key deadline_prefix(HostId host, routing::QueueId queue, routing::Shelf s
 Key deadline_key(Key prefix, routing::DeadlineCursor entry);
 inline Key deadline_key(HostId host, routing::QueueId queue, routing::DeadlineCursor entry) {
   return deadline_key(deadline_prefix(host, queue, routing::shelf_of(entry.lane)), entry);
+}
+inline Key group_key(HostId host, routing::QueueId queue, routing::GroupId group) {
+  return Key{Tag::group, host, queue}.add(group);
+}
+// A deduplication key's own text follows this.
+inline Key generation_prefix(HostId host, routing::QueueId queue, routing::Sequence generation) {
+  return Key{Tag::seen_key, host, queue}.add(generation);
 }
 Key discard_key(HostId host, const routing::Discard& discard);
 std::string exchange_key(HostId host, std::string_view name);

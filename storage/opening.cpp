@@ -2,6 +2,7 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/env.h>
+#include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <rocksdb/wal_filter.h>
@@ -26,8 +27,7 @@ class LanePrefix final : public rocksdb::SliceTransform {
   const char* Name() const override { return "LanePrefix"; }
   rocksdb::Slice Transform(const rocksdb::Slice& key) const override { return {key.data(), size}; }
   bool InDomain(const rocksdb::Slice& key) const override {
-    return key.size() >= size && key.size() <= longest_hinted_key &&
-           (static_cast<Tag>(key[0]) == Tag::lane || static_cast<Tag>(key[0]) == Tag::chunk);
+    return has_insertion_hint(key.ToStringView());
   }
 };
 
@@ -87,6 +87,11 @@ std::uint64_t last_commit_in(rocksdb::DB& db, const fs::path& path) {
 
 }  // namespace
 
+bool has_insertion_hint(std::string_view key) {
+  return key.size() >= LanePrefix::size && key.size() <= longest_hinted_key &&
+         (static_cast<Tag>(key[0]) == Tag::lane || static_cast<Tag>(key[0]) == Tag::chunk);
+}
+
 void require(const rocksdb::Status& status, std::string_view action, const fs::path& path) {
   if (status.ok()) return;
   const std::string text =
@@ -138,6 +143,11 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   table.format_version = 5;
   table.checksum = rocksdb::kXXH3;
   table.cache_index_and_filter_blocks = true;
+  // Most deduplication keys that are looked up are absent. Their filters outgrow the cache, so a
+  // lookup must need only a small part of one.
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(/*bits_per_key=*/10));
+  table.partition_filters = true;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   return options;
 }

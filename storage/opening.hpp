@@ -19,6 +19,8 @@ inline constexpr std::size_t longest_hinted_key =
 void require(const rocksdb::Status& status, std::string_view action,
              const std::filesystem::path& path);
 
+bool has_insertion_hint(std::string_view key);
+
 rocksdb::Options options_for(routing::Space space, const Settings& settings);
 
 // A log whose unsynced end is torn is read up to the tear, with a warning. If what `witness` knows

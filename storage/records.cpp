@@ -160,6 +160,49 @@ std::uint64_t decode_number(std::string_view value) {
   return number;
 }
 
+void encode(amqp::Writer& out, const routing::SeenSummary& summary) {
+  out.u64(static_cast<std::uint64_t>(summary.queue));
+  out.u64(summary.generations.from).u64(summary.generations.to);
+  write_time(out, summary.newest_since);
+}
+
+routing::SeenSummary decode_seen_summary(std::string_view value) {
+  amqp::Reader in{value};
+  const routing::SeenSummary summary{
+      routing::QueueId{in.u64()}, {read_quantity(in), read_quantity(in)}, read_time(in)};
+  // Each generation is searched for every key.
+  if (summary.generations.to - summary.generations.from > 2) in.fail();
+  require_complete(in, "summary of deduplication keys");
+  return summary;
+}
+
+void encode(amqp::Writer& out, const routing::GroupRecord& group) {
+  out.u64(static_cast<std::uint64_t>(group.queue)).u64(group.id).u16(group.lane).u8(group.priority);
+  if (group.leader) out.u16(group.leader->lane).u64(group.leader->sequence);
+}
+
+routing::GroupRecord decode_group(std::string_view value) {
+  amqp::Reader in{value};
+  routing::GroupRecord group{routing::QueueId{in.u64()}, in.u64(), in.u16(), in.u8()};
+  if (!in.at_end()) group.leader = routing::Position{in.u16(), read_quantity(in)};
+  const auto is_blocked = [](routing::LaneId lane) { return lane >= routing::first_blocked_lane; };
+  if ((group.lane != 0 && !is_blocked(group.lane)) ||
+      (group.leader && is_blocked(group.leader->lane))) {
+    in.fail();
+  }
+  require_complete(in, "message group");
+  return group;
+}
+
+void encode(amqp::Writer& out, WallTime time) { write_time(out, time); }
+
+WallTime decode_time(std::string_view value) {
+  amqp::Reader in{value};
+  const WallTime time = read_time(in);
+  require_complete(in, "deduplication key");
+  return time;
+}
+
 void recover_entry(std::string_view key, std::string_view value, routing::Recovered& into) {
   amqp::Reader in{key};
   const auto tag = static_cast<Tag>(in.u8());
@@ -174,6 +217,11 @@ void recover_entry(std::string_view key, std::string_view value, routing::Recove
   } else if (tag == Tag::lane) {
     const routing::LaneSummary& lane = into.lanes.emplace_back(decode_lane(value));
     require_key(Key{tag, host, lane.queue}.add(lane.lane));
+  } else if (tag == Tag::seen_summary) {
+    require_key(Key{tag, host, into.seen_keys.emplace_back(decode_seen_summary(value)).queue});
+  } else if (tag == Tag::group) {
+    const routing::GroupRecord& group = into.groups.emplace_back(decode_group(value));
+    require_key(group_key(host, group.queue, group.id));
   } else if (tag == Tag::binding) {
     into.bindings.push_back(parse_binding_key(key));
   } else if (tag == Tag::last_queue_id) {

@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::size_t keys_per_slice = 512;
 // Fewer keys than this are deleted by name, so that deleting many small queues piles up no ranges.
-constexpr std::size_t least_for_range = 32;
+constexpr std::size_t least_chunks_for_range = 32;
+constexpr std::size_t least_seen_keys_for_range = 2048;
 
 Key key_at(Tag tag, const ParsedDiscard& job, routing::Sequence sequence) {
   return {tag, job.host, {job.discard.queue, job.discard.lane, sequence}};
@@ -29,17 +30,31 @@ Sweeper::Sweeper(Database& database, BatchBuilder& builder)
 
 void Sweeper::step() {
   const ParsedDiscard& job = waiting_.front();
-  if (stage_ == Stage::deadlines) {
+  if (job.discard.lane == routing::seen_keys_lane) {
+    sweep_seen_keys(job);
+    finish(job);
+  } else if (stage_ == Stage::deadlines) {
     if (sweep_deadlines(job)) stage_ = Stage::chunks;
   } else if (stage_ == Stage::chunks) {
     sweep_chunks(job);
     stage_ = Stage::bodies;
   } else if (sweep_bodies(job)) {
-    builder_.batch().erase(discard_key(job.host, job.discard));
-    waiting_.pop_front();
-    stage_ = Stage::deadlines;
+    finish(job);
   }
   builder_.write(/*sync=*/false);
+}
+
+void Sweeper::finish(const ParsedDiscard& job) {
+  builder_.batch().erase(discard_key(job.host, job.discard));
+  waiting_.pop_front();
+  stage_ = Stage::deadlines;
+}
+
+void Sweeper::sweep_seen_keys(const ParsedDiscard& job) {
+  const Key from = generation_prefix(job.host, job.discard.queue, job.discard.range.from);
+  const Key to = generation_prefix(job.host, job.discard.queue, job.discard.range.to);
+  const std::uint64_t bytes = database_.table_bytes_between(from, to);
+  if (erase(from, to, least_seen_keys_for_range)) database_.note_erased_table_bytes(bytes);
 }
 
 bool Sweeper::sweep_deadlines(const ParsedDiscard& job) {
@@ -55,8 +70,14 @@ bool Sweeper::sweep_deadlines(const ParsedDiscard& job) {
 }
 
 void Sweeper::sweep_chunks(const ParsedDiscard& job) {
-  const Key from = key_at(Tag::chunk, job, job.discard.range.from);
-  const Key to = key_at(Tag::chunk, job, job.discard.range.to);
+  if (erase(key_at(Tag::chunk, job, job.discard.range.from),
+            key_at(Tag::chunk, job, job.discard.range.to), least_chunks_for_range)) {
+    database_.note_erased_range();
+  }
+}
+
+// True if it took a range.
+bool Sweeper::erase(std::string_view from, std::string_view to, std::size_t least_for_range) {
   std::vector<std::string> keys;
   bool has_all_keys = false;
   try {
@@ -72,11 +93,11 @@ void Sweeper::sweep_chunks(const ParsedDiscard& job) {
   }
   if (has_all_keys) {
     for (const std::string& key : keys) builder_.batch().erase(key);
-    return;
+    return false;
   }
   builder_.batch().erase_range(from, to);
   builder_.write(/*sync=*/false);
-  database_.note_erased_range();
+  return true;
 }
 
 bool Sweeper::sweep_bodies(const ParsedDiscard& job) {

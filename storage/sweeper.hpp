@@ -24,6 +24,9 @@ class Sweeper {
   // without its body.
   enum class Stage : std::uint8_t { deadlines, chunks, bodies };
 
+  void finish(const ParsedDiscard& job);
+  void sweep_seen_keys(const ParsedDiscard& job);
+  bool erase(std::string_view from, std::string_view to, std::size_t least_for_range);
   bool sweep_deadlines(const ParsedDiscard& job);
   void sweep_chunks(const ParsedDiscard& job);
   bool sweep_bodies(const ParsedDiscard& job);

@@ -9,6 +9,9 @@ using amqp::Error;
 using amqp::MethodId;
 using amqp::ReplyCode;
 
+// Beyond this many in the host, only a publish whose turn has come asks about its keys.
+constexpr std::size_t most_key_questions = 65'536;
+
 std::size_t size_of(const Command& command) {
   if (const auto* publish = std::get_if<Publish>(&command.action)) {
     return sizeof command + publish->message->footprint();
@@ -26,13 +29,27 @@ Channel::Channel(Client& client, Link&& link) : client_(client), link_(std::move
 void Channel::submit(Command&& command) {
   if (!is_busy() && execute(command)) return;
   client_.parked(size_of(command));
-  parked_.push_back(std::move(command));
+  parked_.push_back({std::move(command), {}});
+  if (next_to_look_at_ == parked_.end()) --next_to_look_at_;
+  look_ahead();
+}
+
+void Channel::look_ahead() {
+  if (!session_ || !session_->awaits_keys()) return;
+  for (; next_to_look_at_ != parked_.end() && link_.context().key_questions < most_key_questions;
+       ++next_to_look_at_) {
+    if (const auto* publish = std::get_if<Publish>(&next_to_look_at_->command.action)) {
+      next_to_look_at_->questions = ask_ahead(link_, *publish);
+    }
+  }
 }
 
 void Channel::run_parked() {
   while (!held_reply_ && !parked_.empty()) {
-    const std::size_t size = size_of(parked_.front());
-    if (!has_failed_connection_ && !execute(parked_.front())) return;
+    Command& command = parked_.front().command;
+    const std::size_t size = size_of(command);
+    if (!has_failed_connection_ && !execute(command)) return look_ahead();
+    if (next_to_look_at_ == parked_.begin()) ++next_to_look_at_;
     parked_.pop_front();
     client_.unparked(size);
   }
@@ -53,8 +70,10 @@ bool Channel::execute(Command& command) {
       context.waiting_for_room.add(resume_);
       return false;
     }
-    if (auto failure = is_open ? session_->publish(std::move(*publish)) : not_open()) {
+    if (auto failure = is_open ? session_->publish(*publish) : not_open()) {
       fail(*failure, amqp::BasicPublish::id);
+    } else if (session_->awaits_keys()) {
+      return false;
     }
   } else if (const auto* settle = std::get_if<Settle>(&command.action)) {
     if (auto failure = is_open ? session_->settle(*settle) : not_open()) {
@@ -172,8 +191,8 @@ void Channel::review_timeouts() {
 
 void Channel::interrupt(Error failure) {
   // Ahead of what is parked, which may be waiting for a client that has stopped reading.
-  parked_.push_front({link_.channel, Refusal{std::move(failure), MethodId::none}});
-  client_.parked(size_of(parked_.front()));
+  parked_.push_front({{link_.channel, Refusal{std::move(failure), MethodId::none}}, {}});
+  client_.parked(size_of(parked_.front().command));
   nudge();
 }
 

@@ -34,6 +34,11 @@ class Channel {
  private:
   enum class State : std::uint8_t { closed, open, awaiting_close_ok };
 
+  struct Parked {
+    Command command;
+    KeyQuestions questions;
+  };
+
   // False if the command must wait, and be given again.
   bool execute(Command& command);
   void request(std::string_view payload);
@@ -45,6 +50,7 @@ class Channel {
   void send_held_reply();
   void interrupt(amqp::Error failure);
   void run_parked();
+  void look_ahead();
 
   Client& client_;
   Link link_;
@@ -52,7 +58,8 @@ class Channel {
   // Outlasts the open state until its last confirms have gone out.
   std::unique_ptr<Session> session_;
   std::optional<std::string> held_reply_;
-  std::list<Command> parked_;
+  std::list<Parked> parked_;
+  std::list<Parked>::iterator next_to_look_at_ = parked_.end();
   bool has_failed_connection_ = false;
 
   Task resume_{[this] { run_parked(); }};

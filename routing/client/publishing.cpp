@@ -47,12 +47,27 @@ amqp::Result<const Route*> route_publish(const Link& link, Publish& publish,
         ReplyCode::precondition_failed,
         "a direct reply has no queue to wait in, so it takes no x-deliver-after or x-deliver-at"};
   }
+  for (std::size_t index = 0; route.reads_ids && index < route.queues.size(); ++index) {
+    if (auto failure = route.queues[index]->check_ids(*publish.message)) return *failure;
+  }
+  return &route;
+}
+
+void count_routed(const Link& link, const Route& route) {
   const SteadyTime now = link.context().now.steady;
+  Exchange* const exchange = route.exchanges.front();
   link.count_publish(MessageStat::publish);
   link.context().stats.publishes.add(MessageStat::routed, now, route.queues.size());
   exchange->meter().add(MessageStat::publish, now);
   exchange->meter().add(MessageStat::routed, now, route.queues.size());
-  return &route;
+}
+
+KeyQuestions ask_ahead(const Link& link, const Publish& publish) {
+  KeyQuestions questions;
+  if (Exchange* const exchange = link.host.topology.find_exchange(publish.message->exchange())) {
+    questions.ask(link.host.router.route(*exchange, *publish.message).queues, *publish.message);
+  }
+  return questions;
 }
 
 amqp::MaybeError Versions::delay_from(std::size_t first_delayed) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "routing/client/key_questions.hpp"
 #include "routing/client/link.hpp"
 
 // The steps of a publish that are the same inside a transaction and outside.
@@ -14,6 +15,10 @@ namespace routing {
 // The route lasts until the router is next used.
 amqp::Result<const Route*> route_publish(const Link& link, Publish& publish,
                                          const std::string& reply_address);
+void count_routed(const Link& link, const Route& route);
+
+// For a publish whose turn has not come, so that its keys are read with those before it.
+KeyQuestions ask_ahead(const Link& link, const Publish& publish);
 
 // A publish as each queue of its route gets it.
 class Versions {

@@ -43,11 +43,27 @@ Error not_transactional() {
 Session::Session(const Link& link, Task& retry, std::function<void(Error)> on_timeout)
     : link_(link), retry_(retry), declarations_(link), deliveries_(link, std::move(on_timeout)) {}
 
-MaybeError Session::publish(Publish&& publish) {
+MaybeError Session::publish(Publish& publish) {
   if (publish.extends_hold) return extend_hold(publish);
   const auto routed = route_publish(link_, publish, deliveries_.reply_address());
   if (!routed) return routed.error();
   const Route& route = **routed;
+  if (!awaits_keys() && (!route.reads_ids || transaction_)) return enter(std::move(publish), route);
+
+  // Anew each time, since the route may have changed.
+  KeyQuestions questions;
+  questions.ask(route.queues, *publish.message);
+  if (!questions.are_answered(retry_)) {
+    key_questions_ = std::move(questions);
+    return {};
+  }
+  key_questions_ = {};
+  if (auto failure = questions.failure()) return failure;
+  return enter(std::move(publish), route);
+}
+
+MaybeError Session::enter(Publish&& publish, const Route& route) {
+  count_routed(link_, route);
   const bool has_delayed = route.first_delayed < route.queues.size();
   if (!transaction_ && !has_delayed) {
     post(route, publish, [&](std::size_t /*index*/) -> const Publish& { return publish; });
@@ -71,9 +87,13 @@ void Session::post(const Route& route, const Publish& original, VersionFor versi
   for (std::size_t index = 0; index < route.queues.size(); ++index) {
     Queue& queue = *route.queues[index];
     const Publish& version = version_for(index);
-    const bool taken = queue.publish(version.message, version.traits);
+    const bool deduplicates = route.reads_ids && queue.deduplicates();
+    const bool taken = deduplicates ? queue.publish_once(version.message, version.traits)
+                                    : queue.publish(version.message, version.traits);
+    if (deduplicates) queue.deliver_if_fleeting(version.traits);
     accepted = accepted && taken;
-    stored = stored || (taken && queue.stores(version.traits));
+    // The original of a duplicate may be stored, whatever the duplicate's own delivery mode.
+    stored = stored || (taken && (deduplicates || queue.stores(version.traits)));
   }
   finish_publish(link_, original, !route.queues.empty(), route.reply_addresses);
   if (confirms_) confirms_->add(accepted, stored ? link_.context().journal.pending() : CommitId{});
@@ -116,6 +136,7 @@ ChannelReport Session::report() const {
 
 void Session::abandon() {
   if (transaction_) transaction_->roll_back();
+  key_questions_ = {};
   deliveries_.abandon();
 }
 
@@ -224,6 +245,7 @@ Result<Reply> Session::on(const amqp::TxSelect& method) {
 
 Result<Reply> Session::on(const amqp::TxCommit& method) {
   if (!transaction_) return not_transactional();
+  if (!transaction_->knows_its_keys(retry_)) return Reply{};
   if (auto failure = transaction_->commit()) return std::move(*failure);
   // What it rejected may be dead-lettered, and that is part of the promise.
   link_.host.catch_up();

@@ -24,7 +24,9 @@ class Session {
   // `retry` is made to wait when a method cannot be carried out yet, and must be given again.
   Session(const Link& link, Task& retry, std::function<void(amqp::Error)> on_timeout);
 
-  amqp::MaybeError publish(Publish&& publish);
+  // Leaves `publish` whole if it makes `retry` wait.
+  amqp::MaybeError publish(Publish& publish);
+  bool awaits_keys() const { return !key_questions_.empty(); }
   amqp::MaybeError settle(const Settle& settle);
   amqp::Result<Reply> request(std::string_view payload);
 
@@ -41,6 +43,7 @@ class Session {
   }
 
  private:
+  amqp::MaybeError enter(Publish&& publish, const Route& route);
   template <typename VersionFor>
   void post(const Route& route, const Publish& original, VersionFor version_for);
   amqp::MaybeError extend_hold(const Publish& request);
@@ -65,6 +68,7 @@ class Session {
   Task& retry_;
   Declarations declarations_;
   Deliveries deliveries_;
+  KeyQuestions key_questions_;  // Of the publish that waits.
   std::optional<Confirms> confirms_;
   std::optional<Transaction> transaction_;
 };

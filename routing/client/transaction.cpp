@@ -13,13 +13,21 @@ std::size_t size_of_further_copies(const Publish& publish, const Route& route) {
   return copies <= 1 ? 0 : (copies - 1) * publish.message->copied_bytes();
 }
 
+// A key is held for the question about it, for the read, and for the write.
+std::size_t size_of_keys(const Publish& publish, const Route& route) {
+  constexpr std::size_t overhead = 128;
+  const auto copies =
+      static_cast<std::size_t>(std::ranges::count_if(route.queues, &Queue::deduplicates));
+  return copies == 0 ? 0 : copies * 2 * (deduplication_key(*publish.message).size() + overhead);
+}
+
 }  // namespace
 
 amqp::MaybeError Transaction::add(Versions&& versions, const Route& route) {
   const Publish& publish = versions.original();
   // Twice, for a vector's spare capacity and for the copy of the slots that a write takes.
   const std::size_t bytes = claim_.bytes() + publish.message->footprint() +
-                            size_of_further_copies(publish, route) +
+                            size_of_further_copies(publish, route) + size_of_keys(publish, route) +
                             2 * (sizeof(Routed) + route.queues.size() * sizeof(Slot));
   if (!claim_.try_set_fairly(bytes)) {
     const Allowance& all = link_.context().allowances().transactions;
@@ -40,13 +48,28 @@ amqp::MaybeError Transaction::add(const Settle& settle) {
   });
 }
 
+bool Transaction::knows_its_keys(Task& retry) {
+  if (!key_questions_.are_answered(retry)) return false;
+  // Once more after a wait, since a policy may have reached another of its queues.
+  KeyQuestions questions;
+  for (const Routed& routed : publishes_) {
+    questions.ask(routed.queues, *routed.versions.original().message);
+  }
+  key_questions_ = std::move(questions);
+  return key_questions_.are_answered(retry);
+}
+
 amqp::MaybeError Transaction::check_room() const {
   std::unordered_map<const Queue*, Tally> incoming;
   for (const Routed& routed : publishes_) {
     for (const auto& queue : routed.queues) {
-      if (queue->options().overflow == Overflow::drop_head || queue->deleted()) continue;
+      const amqp::Message& message = *routed.versions.original().message;
+      if (queue->options().overflow == Overflow::drop_head || queue->deleted() ||
+          queue->is_duplicate(message)) {
+        continue;
+      }
       Tally& total = incoming[queue.get()];
-      total += {1, routed.versions.original().message->body().size()};
+      total += {1, message.body().size()};
       if (queue->has_room_for(total)) continue;
       return amqp::error(amqp::ReplyCode::precondition_failed,
                          "transaction not committed: {} is full", queue->describe());
@@ -56,6 +79,8 @@ amqp::MaybeError Transaction::check_room() const {
 }
 
 amqp::MaybeError Transaction::commit() {
+  const KeyQuestions questions = std::exchange(key_questions_, {});
+  if (auto failure = questions.failure()) return failure;
   if (auto failure = check_room()) return failure;
 
   const std::vector<Routed> published = std::exchange(publishes_, {});
@@ -63,7 +88,7 @@ amqp::MaybeError Transaction::commit() {
     for (std::size_t index = 0; index < routed.queues.size(); ++index) {
       Queue& queue = *routed.queues[index];
       const Publish& version = routed.versions.for_queue(index);
-      if (!queue.deleted()) queue.publish_atomically(version.message, version.traits);
+      if (!queue.deleted()) queue.publish_once(version.message, version.traits);
     }
     const std::vector<std::string_view> addresses{routed.reply_addresses.begin(),
                                                   routed.reply_addresses.end()};
@@ -93,6 +118,7 @@ void Transaction::roll_back() {
   }
   deliveries_.put_back(std::move(unsettled));
   publishes_ = std::vector<Routed>{};
+  key_questions_ = {};
   claim_.set(0);
 }
 

@@ -18,7 +18,9 @@ class Transaction {
 
   amqp::MaybeError add(Versions&& versions, const Route& route);
   amqp::MaybeError add(const Settle& settle);
-  // Applies nothing if it fails.
+  // False while its deduplication keys are being read. `retry` is then made to wait.
+  bool knows_its_keys(Task& retry);
+  // Applies nothing if it fails. Requires: knows_its_keys(), just before.
   amqp::MaybeError commit();
   void roll_back();
   void describe_in(ChannelReport& report) const {
@@ -43,6 +45,7 @@ class Transaction {
   Deliveries& deliveries_;
   std::vector<Routed> publishes_;
   std::vector<Settlement> settlements_;
+  KeyQuestions key_questions_;
   Allowance::Claim claim_;
   // Writing a commit takes more memory still, so the claim lasts until that is over.
   Alarm<CommitId> written_{[this] { claim_.set(0); }};

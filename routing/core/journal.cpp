@@ -49,13 +49,13 @@ void Journal::committed(CommitId through) {
 
 void Journal::read(Read request, CommitId after) {
   hurry(after);
-  reads_.push_back({request, after});
+  reads_.push_back({std::move(request), after});
 }
 
 void Journal::take_reads(std::vector<Read>& out) {
   while (!reads_.empty() && reads_running_ < max_running_reads &&
          is_committed(reads_.front().after)) {
-    out.push_back(reads_.front().request);
+    out.push_back(std::move(reads_.front().request));
     reads_.pop_front();
     ++reads_running_;
   }

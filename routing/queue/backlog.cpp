@@ -31,12 +31,12 @@ std::uint64_t Backlog::ready_in(LaneId lane) const {
   return found == lanes_.end() ? 0 : found->second.ready();
 }
 
-void Backlog::append(LaneId id, Slot&& slot, Space space, CommitId visible_after) {
+Place Backlog::append(LaneId id, Slot&& slot, Space space, CommitId visible_after) {
   Lane& lane = top_ != nullptr && top_->id() == id
                    ? *top_
                    : lanes_.try_emplace(id, group_, id).first->second;
-  lane.append(std::move(slot), space, visible_after);
   note_ready(lane);
+  return lane.append(std::move(slot), space, visible_after);
 }
 
 void Backlog::purge() {
@@ -53,15 +53,22 @@ void Backlog::restore(Place place) {
   note_ready(place.lane());
 }
 
-Place Backlog::head() {
+Lane& Backlog::top_lane() {
   while (top_->ready() == 0) top_ = &lanes_.upper_bound(top_->id())->second;
-  return head_of(*top_);
+  return *top_;
 }
 
 Place Backlog::head_of(Lane& lane) {
   const Place place = lane.head();
   if (!place) read_from(lane, lane.first_unloaded());
   return place;
+}
+
+Chunk* Backlog::chunk_from(Lane& lane, Sequence& from) {
+  const Sequence asked = from;
+  Chunk* const chunk = lane.chunk_from(from);
+  if (chunk == nullptr && from == asked && from < lane.next()) read_from(lane, from);
+  return chunk;
 }
 
 Chunk* Backlog::due_chunk() {
@@ -110,14 +117,15 @@ bool Backlog::absorb(Page&& page) {
   if (const auto* asked = std::get_if<ReadRange>(&page.read.what)) {
     Lane& lane = lanes_.at(asked->lane);
     if (!lane.accept_range({asked->range.from, page.reached}, std::move(page.chunks))) return false;
+    lane.end_read();
   } else {
     for (LoadedChunk& chunk : page.chunks) {
       const auto lane = lanes_.find(chunk.key.lane);
       if (lane == lanes_.end() || !lane->second.accept(std::move(chunk))) return false;
     }
     group_.deadlines.end_read(page.next_due);
+    for (auto& [id, lane] : lanes_) lane.end_read();
   }
-  for (auto& [id, lane] : lanes_) lane.end_read();
   reading_ = false;
   return true;
 }
@@ -126,15 +134,19 @@ void Backlog::read_from(Lane& lane, Sequence from) {
   if (!reading_) start_read(ReadRange{lane.id(), lane.range_from(from)}, lane.begin_read());
 }
 
-void Backlog::start_read(std::variant<ReadRange, ReadDue> what, CommitId after) {
+void Backlog::start_read(Read::What what, CommitId after) {
   reading_ = true;
   Context& context = group_.context;
-  context.journal.read({group_.queue, what, context.memory.page_size()}, after);
+  // Blocked lanes are all served side by side, so each keeps a page in memory.
+  const std::size_t shares = shelf_ == Shelf::blocked ? lanes_.size() : 1;
+  context.journal.read({group_.queue, std::move(what), context.memory.page_size() / shares}, after);
 }
 
 std::size_t Backlog::evict() {
-  const auto lowest = std::find_if(lanes_.rbegin(), lanes_.rend(),
-                                   [](const auto& entry) { return entry.second.has_evictable(); });
+  const auto lowest =
+      std::find_if(std::reverse_iterator{lanes_.upper_bound(group_.lowest_filled)}, lanes_.rend(),
+                   [](const auto& entry) { return entry.second.has_evictable(); });
+  group_.lowest_filled = lowest->first;
   return lowest->second.evict();
 }
 

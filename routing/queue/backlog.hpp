@@ -29,20 +29,23 @@ class Backlog {
 
   std::uint64_t ready_in(LaneId lane) const;
 
-  void append(LaneId id, Slot&& slot, Space space, CommitId visible_after);
+  Place append(LaneId id, Slot&& slot, Space space, CommitId visible_after);
   void restore(Place place);
   void purge();
   void erase();
 
+  // Requires, as does head(): there is a ready message.
+  Lane& top_lane();
   // The message that is next in line; no place if it must be read first.
-  // Requires: there is a ready message.
-  Place head();
+  Place head() { return head_of(top_lane()); }
   Place head_of(Lane& lane);
   // True if the message is in memory; if not, it is read.
   bool fetch(Place place) {
     if (!place.slot().message) read_from(place.lane(), place.chunk->first);
     return place.slot().message != nullptr;
   }
+  // As Lane::chunk_from(). If the chunk at `from` itself may be on disk, it is read.
+  Chunk* chunk_from(Lane& lane, Sequence& from);
   void read_ahead_of(Place delivered) {
     Lane& lane = delivered.lane();
     if (lane.should_read_ahead(delivered)) read_from(lane, lane.first_unloaded());
@@ -66,7 +69,7 @@ class Backlog {
   // False if the page contradicts the summaries. The read then still awaits its answer.
   bool absorb(Page&& page);
   void read_from(Lane& lane, Sequence from);
-  void start_read(std::variant<ReadRange, ReadDue> what, CommitId after);
+  void start_read(Read::What what, CommitId after);
   void note_ready(Lane& lane) {
     if (top_ == nullptr || lane.id() > top_->id()) top_ = &lane;
   }

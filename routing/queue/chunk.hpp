@@ -57,6 +57,7 @@ struct Place {
   Slot& slot() const { return chunk->slots[index]; }
   Lane& lane() const { return chunk->lane; }
   Sequence sequence() const { return chunk->first + index; }
+  Position position() const { return {chunk->due.lane, sequence()}; }
 };
 
 }  // namespace routing

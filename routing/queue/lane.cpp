@@ -12,6 +12,12 @@ constexpr std::size_t chunk_overhead = sizeof(Chunk) + 64;
 constexpr std::size_t max_scattered_chunk_bytes = 4 * kib;
 constexpr Duration same_deadline = std::chrono::milliseconds{10};
 
+std::uint32_t first_ready_in(const Chunk& chunk) {
+  std::uint32_t index = chunk.cursor;
+  while (chunk.slots[index].state != SlotState::ready) ++index;
+  return index;
+}
+
 std::size_t memory_of(const Slot& slot) { return slot.message->footprint() + sizeof(Slot); }
 
 }  // namespace
@@ -42,7 +48,12 @@ std::optional<Slot> Lane::oldest() const {
   return absent_ == 0 ? std::nullopt : std::optional{Slot{{}, absent_since_}};
 }
 
-void Lane::append(Slot&& fresh, Space space, CommitId visible_after) {
+Sequence Lane::ready_from() const {
+  if (with_ready_.empty()) return std::min(loaded_until_, next_);
+  return std::min(loaded_until_, with_ready_.begin()->first + first_ready_in(*with_ready_.begin()));
+}
+
+Place Lane::append(Slot&& fresh, Space space, CommitId visible_after) {
   Chunk& chunk = chunk_with_room(*fresh.message, space, fresh.expires_at);
   const Slot& slot = chunk.slots.emplace_back(std::move(fresh));
   const amqp::MessageRef& message = slot.message;
@@ -50,13 +61,15 @@ void Lane::append(Slot&& fresh, Space space, CommitId visible_after) {
   open_bytes_ += message->footprint();
   chunk.visible_after = std::max(chunk.visible_after, visible_after);
   charge(chunk, slot);
-  make_ready(chunk, static_cast<std::uint32_t>(chunk.slots.size() - 1));
+  const Place place{&chunk, static_cast<std::uint32_t>(chunk.slots.size() - 1)};
+  make_ready(chunk, place.index);
 
   if (space == Space::durable) {
     persistent_ += slot.tally();
     journal().add_bytes(message->footprint());
     changed(chunk);
   }
+  return place;
 }
 
 Chunk& Lane::chunk_with_room(const amqp::Message& message, Space space, WallTime expires_at) {
@@ -77,7 +90,7 @@ Chunk& Lane::chunk_with_room(const amqp::Message& message, Space space, WallTime
 Place Lane::head() {
   if (with_ready_.empty() || with_ready_.begin()->first >= loaded_until_) return {};
   Chunk& chunk = *with_ready_.begin();
-  while (chunk.slots[chunk.cursor].state != SlotState::ready) ++chunk.cursor;
+  chunk.cursor = first_ready_in(chunk);
   oldest_enqueued_at_ = chunk.slots[chunk.cursor].enqueued_at;
   return {&chunk, chunk.cursor};
 }
@@ -185,6 +198,7 @@ void Lane::charge(Chunk& chunk, const Slot& slot) {
   std::size_t bytes = memory_of(slot);
   if (chunk.memory == 0) {
     filled_.insert(filled_.end(), chunk);
+    group_.lowest_filled = std::min(group_.lowest_filled, id_);
     bytes += chunk_overhead;
   }
   chunk.memory += bytes;

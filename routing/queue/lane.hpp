@@ -22,6 +22,7 @@ struct LaneGroup {
   Tally held;
   Tally resident;  // Ready or held, with its bytes in memory.
   DeadlineIndex deadlines;
+  LaneId lowest_filled = 0;  // No lower lane has a message in memory.
 };
 
 // Messages in order, in memory or on disk.
@@ -38,6 +39,9 @@ class Lane {
 
   LaneId id() const { return id_; }
   std::uint64_t ready() const { return ready_.count; }
+  Sequence next() const { return next_; }
+  // No message below this is ready.
+  Sequence ready_from() const;
   // No ready message came before this.
   WallTime oldest_enqueued_at() const { return oldest_enqueued_at_; }
 
@@ -45,7 +49,7 @@ class Lane {
   // The first message that is ready or held. If it is on disk, the slot has only its time.
   std::optional<Slot> oldest() const;
 
-  void append(Slot&& fresh, Space space, CommitId visible_after);
+  Place append(Slot&& fresh, Space space, CommitId visible_after);
 
   // The first ready message; no place if its chunk is on disk. Requires: ready() > 0.
   Place head();
@@ -53,6 +57,8 @@ class Lane {
   CommitId clearance(Place place);
   // Makes a ready message held, and says whether it may have been delivered before.
   bool hold(Place place);
+  // For a message that may have been delivered from another lane. Requires: clearance() came first.
+  void count_as_delivered(Place place) { mark_.deliver(place.sequence()); }
   // Makes a held message ready again, in its old place.
   void restore(Place place);
   // Ends a ready or a held message.
@@ -72,6 +78,9 @@ class Lane {
   bool should_read_ahead(Place delivered) const {
     return delivered.sequence() >= read_ahead_from_ && absent_ > 0;
   }
+  // Moves `from` on to where the next chunk starts, or may, and gives that chunk if it is in
+  // memory.
+  Chunk* chunk_from(Sequence& from);
   // What one read from `from` may cover.
   SequenceRange range_from(Sequence from) const;
   // Starts to note what would make a page stale. Returns the batch that the read must see.
@@ -114,6 +123,7 @@ class Lane {
   bool is_in_hole(Sequence first) const;
   bool has_counted(const LoadedChunk& loaded) const;
   void adopt(LoadedChunk&& loaded);
+  Sequence past_holes(Sequence sequence) const;
   void set_loaded_until(Sequence sequence);
   void give_up_on_absent();
 
@@ -145,6 +155,7 @@ class Lane {
   Sequence loaded_until_ = all_loaded;
   Sequence read_ahead_from_ = all_loaded;
   std::vector<SequenceRange> holes_;  // In order.
+  SequenceRange last_read_;           // Every chunk that starts in it is in memory.
   CommitId readable_after_{};         // From then on, the store is right about absent chunks.
   std::optional<ReadUnderWay> read_;
 };

@@ -148,6 +148,7 @@ std::size_t Lane::evict() {
   journal().add_bytes(written);
   if (!chunk.stored || chunk.changed_link.is_linked()) write(chunk);
   readable_after_ = journal().pending();
+  last_read_ = {};
 
   if (held_ > 0 && chunk.first < held_until_) {
     forget_messages(chunk);
@@ -163,6 +164,15 @@ std::size_t Lane::evict() {
   }
   release(chunk);
   return written;
+}
+
+Chunk* Lane::chunk_from(Sequence& from) {
+  const auto found = chunks_.lower_bound(from);
+  const Sequence found_at = found == chunks_.end() ? next_ : found->first;
+  Sequence unsure = past_holes(std::max(from, loaded_until_));
+  if (last_read_.from <= unsure && unsure < last_read_.to) unsure = past_holes(last_read_.to);
+  from = std::min(unsure, found_at);
+  return from == found_at && found != chunks_.end() ? &found->second : nullptr;
 }
 
 SequenceRange Lane::range_from(Sequence from) const {
@@ -206,6 +216,7 @@ bool Lane::accept_range(SequenceRange covered, std::vector<LoadedChunk>&& chunks
   for (LoadedChunk& loaded : chunks) {
     if (!accept(std::move(loaded))) return false;
   }
+  last_read_ = covered;
 
   if (loaded_until_ < covered.from || loaded_until_ >= covered.to) return true;
   read_ahead_from_ = loaded_until_;
@@ -246,11 +257,15 @@ void Lane::adopt(LoadedChunk&& loaded) {
   group_.deadlines.watch(chunk, chunk.indexed_deadline);
 }
 
-void Lane::set_loaded_until(Sequence sequence) {
+Sequence Lane::past_holes(Sequence sequence) const {
   for (const SequenceRange hole : holes_) {
     if (hole.from <= sequence && sequence < hole.to) sequence = hole.to;
   }
-  loaded_until_ = absent_ == 0 ? all_loaded : sequence;
+  return sequence;
+}
+
+void Lane::set_loaded_until(Sequence sequence) {
+  loaded_until_ = absent_ == 0 ? all_loaded : past_holes(sequence);
 }
 
 // The store has lost chunks that the summary counts. Say so, and serve the rest.

@@ -29,28 +29,29 @@ Queue::Queue(Context& context, QueueDefinition definition, QueueOptions options,
       subscribers_(options_.single_active_consumer),
       opened_at_(context.now.steady),
       on_unused_(std::move(on_unused)) {
+  if (options_.has_groups) groups();
   renew();
 }
 
 QueueLoad Queue::load(Now now) const {
-  QueueLoad load{1,
-                 ready(),
-                 backlog_.held(),
-                 backlog_.persistent(),
-                 backlog_.resident(),
-                 consumer_count(),
-                 sizeof *this + backlog_.memory(),
-                 dead_letters_dropped_,
-                 {},
-                 meter_.read(now.steady)};
+  QueueLoad load{.queues = 1,
+                 .ready = ready(),
+                 .consumers = consumer_count(),
+                 .memory = sizeof *this,
+                 .dead_letters_dropped = dead_letters_dropped_,
+                 .stats = meter_.read(now.steady),
+                 .duplicates = duplicates_};
+  for_each_shelf(*this, [&](const Backlog& shelf) {
+    load.unacknowledged += shelf.held();
+    load.persistent += shelf.persistent();
+    load.resident += shelf.resident();
+    load.memory += shelf.memory();
+  });
   if (waiting_) {
     load.waiting = waiting_->ready();
     load.retrying = waiting_->ready_in(retrying_lane);
-    load.persistent += waiting_->persistent();
-    load.resident += waiting_->resident();
-    load.memory += sizeof *waiting_ + waiting_->memory();
   }
-  if (const auto oldest = backlog_.oldest()) {
+  if (const auto oldest = oldest_message()) {
     load.oldest_age = std::max(now.wall - oldest->enqueued_at, Duration{});
   }
   // A queue that has always been empty when seen needs none.
@@ -63,10 +64,16 @@ QueueLoad Queue::load(Now now) const {
   return load;
 }
 
+std::optional<Slot> Queue::oldest_message() const {
+  auto in_line = backlog_.oldest();
+  auto blocked = groups_ ? groups_->blocked().oldest() : std::nullopt;
+  return blocked && (!in_line || blocked->enqueued_at < in_line->enqueued_at) ? blocked : in_line;
+}
+
 QueueReport Queue::report(Now now) const {
   QueueReport report{load(now), definition_, options_.quorum, owner_.has_value(), policies_};
   if (options_.delivery_limit != unlimited) report.delivery_limit = options_.delivery_limit;
-  if (const auto oldest = backlog_.oldest(); oldest && oldest->message) {
+  if (const auto oldest = oldest_message(); oldest && oldest->message) {
     report.head_timestamp = amqp::Properties::of(oldest->message->properties()).timestamp;
   }
   if (const Duration quiet = now.steady - std::max(meter_.quiet_from(), opened_at_);
@@ -86,7 +93,13 @@ void Queue::follow(AppliedPolicies policies) {
     return;
   }
   const bool expiry_changes = options->expires != options_.expires;
+  if (groups_ && (options->has_groups != options_.has_groups ||
+                  options->max_priority != options_.max_priority)) {
+    groups_->forget_priorities();
+  }
   options_ = std::move(*options);
+  if (options_.has_groups) groups();
+  if (seen_keys_) seen_keys_->set_ttl(options_.cache_ttl);
   subscribers_.set_single_active(options_.single_active_consumer);
   if (expiry_changes) {
     unused_alarm_.cancel();
@@ -102,9 +115,31 @@ void Queue::recover(const LaneSummary& summary) {
   wake();
 }
 
+void Queue::finish_recovery() {
+  if (groups_) groups_->finish_recovery();
+}
+
+Backlog& Queue::shelf(Shelf which) {
+  if (which == Shelf::ready) return backlog_;
+  if (which == Shelf::blocked) return groups().blocked();
+  if (!waiting_) waiting_ = std::make_unique<Backlog>(context_, definition_.id, which);
+  return *waiting_;
+}
+
+Backlog* Queue::find_shelf(Shelf which) {
+  const bool is_absent =
+      (which == Shelf::waiting && !waiting_) || (which == Shelf::blocked && !groups_);
+  return is_absent ? nullptr : &shelf(which);
+}
+
 void Queue::accept(Page&& page) {
+  if (std::holds_alternative<ReadSeen>(page.read.what)) return seen_keys_->accept(std::move(page));
   Backlog& reader = shelf(page.read.shelf());
-  if (!reader.accept(std::move(page), [this] { return describe(); })) {
+  const bool is_read = reader.accept(std::move(page), [this] { return describe(); });
+  TaskList walkers;
+  walkers.take_all_from(page_waiters_);
+  walkers.run_all();
+  if (!is_read) {
     context_.client_work.take_all_from(waiters_);
     return;
   }
@@ -115,7 +150,8 @@ void Queue::accept(Page&& page) {
 
 bool Queue::publish(const amqp::MessageRef& message, const Traits& traits) {
   if (refuses(message)) return false;
-  if (ready().count == 0 && !stores(traits) && traits.due(context_.now.wall) == context_.now.wall) {
+  if (!groups_ && ready().count == 0 && !stores(traits) &&
+      traits.due(context_.now.wall) == context_.now.wall) {
     // A message that nobody will acknowledge need not enter the backlog at all.
     if (Subscriber* const waiting = subscribers_.next(); waiting != nullptr && waiting->no_ack) {
       meter_.add(MessageStat::publish, context_.now.steady);
@@ -144,6 +180,37 @@ void Queue::deliver_if_fleeting(const Traits& traits) {
   if (expires_at_once(traits)) dispatch();
 }
 
+SeenKeys& Queue::seen_keys() {
+  if (!seen_keys_) {
+    seen_keys_ = std::make_shared<SeenKeys>(context_, definition_, describe(), options_.cache_ttl);
+  }
+  return *seen_keys_;
+}
+
+amqp::MaybeError Queue::check_ids(const amqp::Message& message) const {
+  if (options_.deduplicates) {
+    if (auto failure = check_deduplication_key(message)) return failure;
+  }
+  return options_.has_groups ? check_group(message) : std::nullopt;
+}
+
+bool Queue::is_duplicate(const amqp::Message& message) const {
+  const std::string key = deduplicates() ? deduplication_key(message) : "";
+  return !key.empty() && seen_keys_->has_seen(key);
+}
+
+bool Queue::publish_once(const amqp::MessageRef& message, const Traits& traits) {
+  const std::string key = deduplicates() ? deduplication_key(*message) : "";
+  if (!key.empty() && seen_keys_->has_seen(key)) {
+    ++duplicates_;
+    return true;
+  }
+  if (!publish_atomically(message, traits)) return false;
+  // A key that outlasted its message would make the publisher's next try vanish.
+  if (!key.empty()) seen_keys_->remember(key, stores(traits) ? Space::durable : Space::spill);
+  return true;
+}
+
 bool Queue::refuses(const amqp::MessageRef& message) {
   if (has_room_for({1, message->body().size()})) return false;
   if (options_.overflow == Overflow::reject_publish_dlx && options_.dead_letter_exchange) {
@@ -162,14 +229,22 @@ void Queue::append(const amqp::MessageRef& message, const Traits& traits, Commit
     put_off(delayed_lane, make_slot(message, now, traits), space, due);
     return;
   }
-  make_ready(ready_lane(std::min(traits.priority, options_.max_priority)),
-             make_slot(message, now, traits), space, visible_after);
+  enter_line(traits.priority, make_slot(message, now, traits), space, visible_after);
 }
 
-void Queue::make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after) {
+void Queue::enter_line(std::uint8_t priority, Slot&& slot, Space space, CommitId visible_after) {
+  priority = std::min(priority, options_.max_priority);
+  const std::optional<GroupId> group = options_.max_priority > 0 ? group_in(slot) : std::nullopt;
+  if (group) priority = groups_->priority_for(*group, priority);
+  const Position placed = make_ready(ready_lane(priority), std::move(slot), space, visible_after);
+  if (group && priority < options_.max_priority) groups_->note_placed(*group, placed);
+}
+
+Position Queue::make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after) {
   const WallTime deadline = deadline_of(slot);
-  backlog_.append(lane, std::move(slot), space, visible_after);
+  const Place place = backlog_.append(lane, std::move(slot), space, visible_after);
   if (deadline != never) watch_deadline(deadline);
+  return place.position();
 }
 
 amqp::MaybeError Queue::check_subscribe(bool exclusive) {
@@ -220,21 +295,27 @@ void Queue::dispatch() {
 }
 
 Place Queue::next_deliverable() {
-  while (ready().count > 0) {
+  if (groups_) return next_among_groups();
+  while (backlog_.ready().count > 0) {
     const Place place = backlog_.head();
-    if (!place) break;
-    if (deadline_of(place.slot()) < context_.now.wall) {
-      if (drop(place, DeathReason::expired)) continue;
-      break;
-    }
-    if (!backlog_.fetch(place)) break;
-    const CommitId clearance = place.lane().clearance(place);
-    if (context_.journal.is_committed(clearance)) return place;
-    context_.journal.await(commit_alarm_, clearance);
-    consumer_awaits_commit_ = subscribers_.next() != nullptr;
-    break;
+    const Head head = examine(backlog_, place);
+    if (head != Head::gone) return head == Head::deliverable ? place : Place{};
   }
   return {};
+}
+
+// `place` is the head of a lane of `source`, or none if that is being read.
+Queue::Head Queue::examine(Backlog& source, Place place) {
+  if (!place) return Head::waits;
+  if (deadline_of(place.slot()) < context_.now.wall) {
+    return drop(place, DeathReason::expired) ? Head::gone : Head::waits;
+  }
+  if (!source.fetch(place)) return Head::waits;
+  const CommitId clearance = place.lane().clearance(place);
+  if (context_.journal.is_committed(clearance)) return Head::deliverable;
+  context_.journal.await(commit_alarm_, clearance);
+  consumer_awaits_commit_ = subscribers_.next() != nullptr;
+  return Head::waits;
 }
 
 Taken Queue::take(Place place, bool is_get, bool no_ack) {
@@ -243,13 +324,21 @@ Taken Queue::take(Place place, bool is_get, bool no_ack) {
               no_ack ? Place{} : place, place.lane().hold(place) || slot.returns > 0};
   count(delivery_stat(is_get, no_ack));
   if (taken.redelivered) count(MessageStat::redeliver);
-  backlog_.read_ahead_of(place);
-  if (no_ack) place.lane().settle(place);
+  shelf_at(place).read_ahead_of(place);
+  if (no_ack) {
+    end(place);
+  } else if (groups_) {
+    groups_->note_held(place, group_in(slot));
+  }
   return taken;
 }
 
-amqp::MaybeError Queue::check_readable() const {
-  if (!backlog_.is_unreadable()) return {};
+amqp::MaybeError Queue::check_readable(bool of_all_shelves) const {
+  bool is_readable = true;
+  for_each_shelf(*this, [&](const Backlog& shelf) {
+    if (of_all_shelves || &shelf != waiting_.get()) is_readable &= !shelf.is_unreadable();
+  });
+  if (is_readable) return {};
   return amqp::error(amqp::ReplyCode::internal_error,
                      "the messages of {} are damaged or cannot be read; see the broker's log",
                      describe());
@@ -258,7 +347,9 @@ amqp::MaybeError Queue::check_readable() const {
 std::optional<Taken> Queue::get(bool no_ack, Task& retry) {
   renew();
   if (const Place place = next_deliverable()) return take(place, /*is_get=*/true, no_ack);
-  ready().count > 0 ? waiters_.add(retry) : count(MessageStat::get_empty);
+  const bool is_coming =
+      (backlog_.ready().count > 0 && !is_at_group_limit_) || (groups_ && groups_->has_free_lane());
+  is_coming ? waiters_.add(retry) : count(MessageStat::get_empty);
   return std::nullopt;
 }
 
@@ -266,7 +357,7 @@ void Queue::settle(Place place, Outcome outcome) {
   if (deleted_) return;
   if (outcome == Outcome::ack) {
     count(MessageStat::ack);
-    place.lane().settle(place);
+    end(place);
   } else if (outcome == Outcome::reject) {
     kill_held(place, DeathReason::rejected);
   } else {
@@ -288,7 +379,25 @@ void Queue::give_back(Place place, Outcome outcome) {
       return;
     }
   }
-  backlog_.restore(place);
+  restore(place);
+}
+
+void Queue::restore(Place place) {
+  shelf_at(place).restore(place);
+  if (groups_) groups_->note_restored(place.position());
+  wake();
+}
+
+void Queue::end(Place place) {
+  if (!groups_) return place.lane().settle(place);
+  const Position position = place.position();
+  place.lane().settle(place);
+  groups_->note_gone(position);
+  if (is_at_group_limit_ || groups_->has_free_lane()) wake();
+}
+
+void Queue::take_out(Place place) {
+  end(place);
   wake();
 }
 
@@ -296,6 +405,7 @@ std::uint64_t Queue::purge() {
   const std::uint64_t purged = length().count;
   backlog_.purge();
   if (waiting_) waiting_->purge();
+  if (groups_) groups_->purge();
   wake();
   return purged;
 }
@@ -305,6 +415,9 @@ void Queue::erase() {
   creators_ticket.reset();
   backlog_.erase();
   if (waiting_) waiting_->erase();
+  if (groups_) groups_->erase();
+  if (seen_keys_) seen_keys_->erase();
+  context_.client_work.take_all_from(page_waiters_);
   unused_alarm_.cancel();
   deadline_alarm_.cancel();
   context_.client_work.take_all_from(waiters_);
@@ -327,7 +440,9 @@ void Queue::renew() {
 }
 
 void Queue::rest() {
-  for (auto& [id, lane] : backlog_.lanes()) lane.rest();
+  for_each_shelf(*this, [](Backlog& shelf) {
+    for (auto& [id, lane] : shelf.lanes()) lane.rest();
+  });
 }
 
 void Queue::count_dropped_dead_letter(std::string_view why) {

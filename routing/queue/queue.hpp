@@ -11,7 +11,9 @@
 #include "routing/core/trend.hpp"
 #include "routing/exchange/binding.hpp"
 #include "routing/queue/backlog.hpp"
+#include "routing/queue/groups.hpp"
 #include "routing/queue/queue_options.hpp"
+#include "routing/queue/seen_keys.hpp"
 #include "routing/queue/subscribers.hpp"
 #include "routing/reports.hpp"
 
@@ -32,7 +34,10 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::string describe() const { return context_.describe("queue", name()); }
   std::optional<ConnectionId> owner() const { return owner_; }
   bool deleted() const { return deleted_; }
-  Tally ready() const { return backlog_.ready(); }
+  // With those that wait for an earlier message of their group.
+  Tally ready() const {
+    return groups_ ? groups_->blocked().ready() += backlog_.ready() : backlog_.ready();
+  }
   // What its length limits count: the messages that are ready, and those that wait for a time.
   Tally length() const { return waiting_ ? waiting_->ready() += ready() : ready(); }
   std::size_t consumer_count() const { return subscribers_.count(); }
@@ -44,6 +49,9 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void follow(AppliedPolicies policies);
 
   void recover(const LaneSummary& summary);
+  void recover(const SeenSummary& summary) { seen_keys().recover(summary); }
+  void recover(const GroupRecord& record) { groups().recover(record); }
+  void finish_recovery();
   void accept(Page&& page);
 
   // True if it would keep this message on disk, so that a confirm must wait for the commit.
@@ -61,6 +69,15 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // Follows publish_atomically() once the whole change is made: with a TTL of 0 it is now or never.
   void deliver_if_fleeting(const Traits& traits);
 
+  bool deduplicates() const { return options_.deduplicates && !deleted_; }
+  SeenKeys& seen_keys();
+  // Whether the headers that its options make it read are valid.
+  amqp::MaybeError check_ids(const amqp::Message& message) const;
+  // These two require an answer from seen_keys() about the message's key, if it deduplicates.
+  bool is_duplicate(const amqp::Message& message) const;
+  // As publish_atomically(), but a duplicate is dropped, and counts as taken.
+  bool publish_once(const amqp::MessageRef& message, const Traits& traits);
+
   amqp::MaybeError check_subscribe(bool exclusive);
   void subscribe(Subscriber& subscriber);
   void unsubscribe(Subscriber& subscriber);
@@ -68,7 +85,8 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
     if (subscribers_.resume(subscriber) && ready().count > 0) wake();
   }
 
-  amqp::MaybeError check_readable() const;
+  // Consumers can be served while the messages that wait for a time cannot be read.
+  amqp::MaybeError check_readable(bool of_all_shelves = false) const;
   // The next message. If there is none though some are ready, `retry` runs when there may be.
   std::optional<Taken> get(bool no_ack, Task& retry);
   void settle(Place place, Outcome outcome);
@@ -85,14 +103,25 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // Records exactly what has been delivered.
   void rest();
 
+  // For a Walker. Null if no message has been there.
+  Backlog* find_shelf(Shelf which);
+  // `retry` runs as soon as a read has ended, before its page can be evicted.
+  void await_page(Task& retry) { page_waiters_.add(retry); }
+  WallTime expiry_of(const Slot& slot) const;
+  // Ends a ready message, with no dead letter.
+  void take_out(Place place);
+
   // Counts a dead letter that found no queue, and now and then logs why.
   void count_dropped_dead_letter(std::string_view why);
 
   Quota::Ticket creators_ticket;
 
  private:
+  enum class Head : std::uint8_t { deliverable, gone, waits };
+
   void wake() { context_.queue_work.add(work_); }
   void work();
+  std::optional<Slot> oldest_message() const;
   bool expires_at_once(const Traits& traits) const {
     return std::min(traits.ttl, options_.message_ttl) == Duration{};
   }
@@ -111,16 +140,36 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
     return {message, enqueued_at, traits.ttl == forever ? never : enqueued_at + traits.ttl,
             static_cast<std::uint32_t>(message->body().size())};
   }
-  void make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after);
+  void enter_line(std::uint8_t priority, Slot&& slot, Space space, CommitId visible_after);
+  Position make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after);
 
   void dispatch();
   Place next_deliverable();
+  Head examine(Backlog& source, Place place);
   Taken take(Place place, bool is_get, bool no_ack);
   void give_back(Place place, Outcome outcome);
+  void restore(Place place);
+  void end(Place place);
+
+  Backlog& shelf(Shelf which);
+  Backlog& shelf_at(Place place) { return shelf(shelf_of(place.lane().id())); }
+  // Calls `visit` with each shelf that it has.
+  static void for_each_shelf(auto& queue, auto visit) {
+    visit(queue.backlog_);
+    if (queue.waiting_) visit(*queue.waiting_);
+    if (queue.groups_) visit(queue.groups_->blocked());
+  }
+
+  // In queue_groups.cpp.
+  Groups& groups();
+  std::optional<GroupId> group_in(const Slot& slot) const;
+  Place next_among_groups();
+  Head sort_by_group(Place place);
+  void block(Place place, GroupId id);
+  Place next_past_limit();
 
   // In queue_waiting.cpp.
-  Backlog& shelf(Shelf which);
-  void put_off(LaneId lane, Slot slot, Space space, WallTime due);
+  Position put_off(LaneId lane, Slot slot, Space space, WallTime due);
   void back_off(Place place);
   void release_due();
   bool release_earliest_in(Chunk& chunk);
@@ -131,7 +180,12 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void watch_deadline(WallTime deadline);
   void expire();
   bool expire_head(Lane& lane);
-  bool expire_within(Chunk& chunk);
+  void expire_due(Backlog& source);
+  bool expire_within(Backlog& source, Chunk& chunk);
+  bool may_have_doomed() const {
+    return backlog_.may_have_doomed() || (groups_ && groups_->blocked().may_have_doomed());
+  }
+  Backlog& shelf_to_trim();
   void trim();
   bool drop(Place place, DeathReason reason);
   bool has_fuel();
@@ -148,19 +202,24 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   QueueOptions options_;
   std::optional<ConnectionId> owner_;
   Backlog backlog_;
-  std::unique_ptr<Backlog> waiting_;  // Null until a message has had to wait.
+  std::unique_ptr<Backlog> waiting_;     // Null until a message has had to wait.
+  std::unique_ptr<Groups> groups_;       // Null until it has had the option.
+  std::shared_ptr<SeenKeys> seen_keys_;  // Null until a key has come.
   Subscribers subscribers_;
   AppliedPolicies policies_;
   MessageMeter meter_;
   mutable std::unique_ptr<std::array<Trend, 2>> trends_;  // Of ready and of unacknowledged.
   SteadyTime opened_at_;
   std::uint64_t dead_letters_dropped_ = 0;
+  std::uint64_t duplicates_ = 0;
   bool deleted_ = false;
+  bool is_at_group_limit_ = false;
   bool trim_is_behind_ = false;
   bool consumer_awaits_commit_ = false;
   Occasional dropped_warning_;
 
   TaskList waiters_;  // Tried again after each work().
+  TaskList page_waiters_;
   Task work_{[this] { work(); }};
   Alarm<WallTime> deadline_alarm_{[this] { wake(); }};
   Alarm<CommitId> commit_alarm_{[this] { wake(); }};

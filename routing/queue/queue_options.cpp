@@ -31,6 +31,9 @@ constexpr std::array compared_keys{"x-expires"sv,
                                    "x-delayed-retry-factor"sv,
                                    "x-delayed-retry-jitter"sv,
                                    "x-visibility-timeout"sv,
+                                   "x-message-deduplication"sv,
+                                   "x-cache-ttl"sv,
+                                   "x-message-groups"sv,
                                    "x-quorum-initial-group-size"sv,
                                    "x-queue-leader-locator"sv};
 
@@ -61,6 +64,14 @@ void read_dead_lettering(ArgumentReader& in, QueueOptions& options) {
   options.dead_letter_routing_key = in.name("x-dead-letter-routing-key");
   if (options.dead_letter_routing_key && !options.dead_letter_exchange) {
     in.refuse("x-dead-letter-routing-key", "expected x-dead-letter-exchange beside it");
+  }
+}
+
+void read_deduplication(ArgumentReader& in, QueueOptions& options) {
+  options.deduplicates = in.boolean("x-message-deduplication").value_or(false);
+  options.cache_ttl = in.duration("x-cache-ttl", 1).value_or(options.cache_ttl);
+  if (in.has("x-cache-ttl") && !in.has("x-message-deduplication")) {
+    in.refuse("x-cache-ttl", "expected x-message-deduplication beside it");
   }
 }
 
@@ -96,6 +107,8 @@ amqp::Result<QueueOptions> QueueOptions::parse(amqp::TableView arguments,
   options.consumer_timeout = in.duration("x-consumer-timeout", 1);
   options.visibility_timeout = in.duration("x-visibility-timeout", 1);
   options.backoff = Backoff::read(in);
+  options.has_groups = in.boolean("x-message-groups").value_or(false);
+  read_deduplication(in, options);
   read_limits(in, options);
   read_dead_lettering(in, options);
   check_rabbitmq_hints(in, options);

@@ -24,12 +24,15 @@ struct QueueOptions {
 
   bool quorum = false;
   bool single_active_consumer = false;
+  bool deduplicates = false;
+  bool has_groups = false;
   bool counts_deliveries = false;
   std::uint8_t max_priority = 0;
   Overflow overflow = Overflow::drop_head;
   Tally max{unlimited, unlimited};
   std::uint64_t delivery_limit = unlimited;
   Duration message_ttl = forever;
+  Duration cache_ttl = std::chrono::minutes{5};
   std::optional<Duration> expires;
   std::optional<Duration> consumer_timeout;
   std::optional<Duration> visibility_timeout;

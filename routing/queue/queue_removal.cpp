@@ -14,9 +14,13 @@ constexpr Duration between_looks_at_disk = std::chrono::milliseconds{250};
 
 }  // namespace
 
+WallTime Queue::expiry_of(const Slot& slot) const {
+  if (options_.message_ttl == forever) return slot.expires_at;
+  return std::min(slot.expires_at, slot.enqueued_at + options_.message_ttl);
+}
+
 WallTime Queue::deadline_of(const Slot& slot) const {
-  if (options_.message_ttl == forever) return slot.deadline();
-  return std::min(slot.deadline(), slot.enqueued_at + options_.message_ttl);
+  return slot.doom == DeathReason::none ? expiry_of(slot) : overdue;
 }
 
 void Queue::watch_deadline(WallTime deadline) {
@@ -36,10 +40,15 @@ void Queue::expire() {
       }
     }
   }
-  while (Chunk* const chunk = backlog_.due_chunk()) {
-    if (!expire_within(*chunk)) return;
+  expire_due(backlog_);
+  if (groups_) expire_due(groups_->blocked());
+}
+
+void Queue::expire_due(Backlog& source) {
+  while (Chunk* const chunk = source.due_chunk()) {
+    if (!expire_within(source, *chunk)) return;
   }
-  watch_deadline(backlog_.next_deadline());
+  watch_deadline(source.next_deadline());
 }
 
 bool Queue::expire_head(Lane& lane) {
@@ -52,7 +61,7 @@ bool Queue::expire_head(Lane& lane) {
   return true;
 }
 
-bool Queue::expire_within(Chunk& chunk) {
+bool Queue::expire_within(Backlog& source, Chunk& chunk) {
   for (std::uint32_t index = chunk.cursor; index < chunk.slots.size(); ++index) {
     const Slot& slot = chunk.slots[index];
     if (slot.state != SlotState::ready || slot.deadline() > context_.now.wall) continue;
@@ -60,8 +69,14 @@ bool Queue::expire_within(Chunk& chunk) {
     if (!drop({&chunk, index}, DeathReason::expired)) return false;
     if (chunk_ends) return true;
   }
-  backlog_.review_deadlines(chunk);
+  source.review_deadlines(chunk);
   return true;
+}
+
+// Blocked messages came before those that are still in the line.
+Backlog& Queue::shelf_to_trim() {
+  if (groups_ && groups_->blocked().ready().count > 0) return groups_->blocked();
+  return backlog_.ready().count > 0 ? backlog_ : *waiting_;
 }
 
 void Queue::trim() {
@@ -69,8 +84,7 @@ void Queue::trim() {
   if (options_.overflow != Overflow::drop_head || consumer_awaits_commit_) return;
   while (!options_.allows(length())) {
     // Messages that wait to be dead-lettered count as ready, and must not push others out.
-    Backlog& source = ready().count > 0 ? backlog_ : *waiting_;
-    const Place place = backlog_.may_have_doomed() ? Place{} : source.head();
+    const Place place = may_have_doomed() ? Place{} : shelf_to_trim().head();
     if (!place || !drop(place, DeathReason::maxlen)) {
       trim_is_behind_ = true;
       return;
@@ -79,7 +93,7 @@ void Queue::trim() {
 }
 
 bool Queue::drop(Place place, DeathReason reason) {
-  Backlog& source = shelf(shelf_of(place.lane().id()));
+  Backlog& source = shelf_at(place);
   if (const DeathReason doom = place.slot().doom; doom != DeathReason::none) reason = doom;
   if (!has_fuel() || (moves_on(reason) && !(has_room_to_move(source) && source.fetch(place)))) {
     return false;
@@ -114,20 +128,19 @@ bool Queue::has_room_to_move(const Backlog& source) {
 
 void Queue::kill_held(Place place, DeathReason reason) {
   if (!moves_on(reason) ||
-      (place.slot().message && !backlog_.may_have_doomed() && has_room_to_move(backlog_))) {
+      (place.slot().message && !may_have_doomed() && has_room_to_move(shelf_at(place)))) {
     remove(place, reason);
     return;
   }
   // It was evicted, must not overtake one that was, or has no room. It waits in its place, overdue,
   // and its fate is stored with it.
   place.slot().doom = reason;
-  backlog_.restore(place);
-  wake();
+  restore(place);
 }
 
 bool Queue::is_still_dead_lettering(Task& retry) {
   // The wait for a damaged queue would never end.
-  if (!backlog_.may_have_doomed() || backlog_.is_unreadable()) return false;
+  if (!may_have_doomed() || check_readable()) return false;
   // A broker that stops will not finish them, so the method is dropped with its connection.
   if (!context_.stopping) waiters_.add(retry);
   return true;
@@ -150,7 +163,7 @@ void Queue::remove(Place place, DeathReason reason) {
     count_dropped_dead_letter(
         "it has reached its delivery limit, and the queue has no dead-letter exchange");
   }
-  place.lane().settle(place);
+  end(place);
 }
 
 }  // namespace routing

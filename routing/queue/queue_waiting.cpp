@@ -12,16 +12,10 @@
 
 namespace routing {
 
-Backlog& Queue::shelf(Shelf which) {
-  if (which == Shelf::ready) return backlog_;
-  if (!waiting_) waiting_ = std::make_unique<Backlog>(context_, definition_.id, which);
-  return *waiting_;
-}
-
-void Queue::put_off(LaneId lane, Slot slot, Space space, WallTime due) {
+Position Queue::put_off(LaneId lane, Slot slot, Space space, WallTime due) {
   slot.expires_at = due;
-  shelf(Shelf::waiting).append(lane, std::move(slot), space, {});
   watch_deadline(due);
+  return shelf(Shelf::waiting).append(lane, std::move(slot), space, {}).position();
 }
 
 void Queue::back_off(Place place) {
@@ -34,8 +28,10 @@ void Queue::back_off(Place place) {
   // Its time to live runs on, and it must not outstay that.
   const WallTime expired_from = std::min(deadline_of(moved), never - Duration{1}) + Duration{1};
   context_.use_disk_for_move(slot.message->copied_bytes());
-  put_off(retrying_lane, std::move(moved), place.chunk->space,
-          std::min(context_.now.wall + wait, expired_from));
+  const Space space = place.chunk->space;
+  const Position to = put_off(retrying_lane, std::move(moved), space,
+                              std::min(context_.now.wall + wait, expired_from));
+  if (groups_) groups_->note_moved(place.position(), to, space, group_in(slot));
   // It counts towards the length limits again.
   wake();
 }
@@ -81,9 +77,14 @@ void Queue::release(Place place) {
     slot.expires_at = slot.enqueued_at - Duration{1};
   }
   context_.use_disk_for_move(slot.message->copied_bytes());
+  const Position from = place.position();
+  const CommitId visible_after = waits ? context_.journal.pending() : CommitId{};
   place.lane().settle(place);
-  make_ready(ready_lane(std::min(traits.priority, options_.max_priority), is_retry),
-             std::move(slot), space, waits ? context_.journal.pending() : CommitId{});
+  if (!is_retry) return enter_line(traits.priority, std::move(slot), space, visible_after);
+
+  const LaneId lane = ready_lane(std::min(traits.priority, options_.max_priority), true);
+  const Position to = make_ready(lane, std::move(slot), space, visible_after);
+  if (groups_) groups_->note_moved(from, to, space, std::nullopt);
 }
 
 }  // namespace routing

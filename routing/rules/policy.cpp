@@ -31,8 +31,9 @@ struct Key {
   }
 };
 
-constexpr std::array<Key, 27> keys{{
+constexpr std::array<Key, 30> keys{{
     {"alternate-exchange", Kind::exchange_setting},
+    {"cache-ttl", Kind::queue_setting},
     {"consumer-timeout", Kind::queue_limit},
     {"dead-letter-exchange", Kind::queue_setting},
     {"dead-letter-routing-key", Kind::queue_setting},
@@ -50,6 +51,8 @@ constexpr std::array<Key, 27> keys{{
     {"max-length", Kind::queue_limit},
     {"max-length-bytes", Kind::queue_limit},
     {"max-priority", Kind::queue_limit},
+    {"message-deduplication", Kind::queue_setting},
+    {"message-groups", Kind::queue_setting},
     {"message-ttl", Kind::queue_limit},
     {"overflow", Kind::queue_setting},
     {"queue-leader-locator", Kind::queue_hint},
@@ -132,6 +135,7 @@ FieldTable AppliedPolicies::merged_with(TableView arguments) const {
     const Key& key = key_named(name);
     if (key.kind == Kind::queue_hint || key.kind == Kind::stream_setting ||
         (name == "dead-letter-routing-key" && !dead_letters) ||
+        (name == "cache-ttl" && !is_set("message-deduplication")) ||
         (name.starts_with("delayed-retry-") && !backs_off)) {
       continue;
     }
@@ -164,6 +168,7 @@ amqp::MaybeError check_policy_setting(std::string_view key, FieldValue value) {
   }
   arguments.add_text("x-queue-type", "quorum")
       .add_text("x-dead-letter-exchange", "")
+      .add_boolean("x-message-deduplication", true)
       .add_integer("x-delayed-retry-min", 1);
   return QueueOptions::parse(arguments.view(), subject).failure();
 }

@@ -17,6 +17,18 @@ Response refusal(int status, std::string_view error, std::string_view reason) {
 
 namespace server::management {
 
+void throw_for(amqp::ReplyCode code, const std::string& detail) {
+  using amqp::ReplyCode;
+  switch (code) {
+    case ReplyCode::access_refused:
+    case ReplyCode::not_allowed: throw not_authorised("Access refused.");
+    case ReplyCode::not_found: throw Refused{404, "not_found", detail};
+    case ReplyCode::resource_error:
+    case ReplyCode::connection_forced: throw Refused{503, "unavailable", detail};
+    default: throw Invalid("{}", detail);
+  }
+}
+
 Parameters Parameters::of_query(std::string_view target) {
   Parameters query;
   const std::size_t mark = target.find('?');

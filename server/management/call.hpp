@@ -29,6 +29,9 @@ struct Refused : std::runtime_error {
 inline Refused no_such_object() { return {404, "Object Not Found", "Not Found"}; }
 inline Refused not_authorised(const std::string& reason) { return {401, "not_authorised", reason}; }
 
+// For a virtual host's refusal. `detail` is without the name of the code.
+[[noreturn]] void throw_for(amqp::ReplyCode code, const std::string& detail);
+
 // Decoded names and values, from a path or a query.
 class Parameters {
  public:
@@ -100,6 +103,7 @@ using Routes = std::vector<Route>;
 // Each is in the file of that name under routes/.
 Routes access_routes();
 Routes backup_routes();
+Routes browsing_routes();
 Routes client_routes();
 Routes definition_routes();
 Routes health_routes();

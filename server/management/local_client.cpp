@@ -5,23 +5,15 @@
 namespace server::management {
 namespace {
 
-using amqp::ReplyCode;
-
 constexpr std::chrono::seconds patience{30};
 
-[[noreturn]] void throw_for(std::string_view close_payload) {
+[[noreturn]] void throw_for_close(std::string_view close_payload) {
   amqp::ConnectionClose close;
   amqp::decode_method(close_payload, close);
   constexpr std::string_view separator = " - ";
-  const std::string detail{
-      close.reply_text.substr(close.reply_text.find(separator) + separator.size())};
-  switch (static_cast<ReplyCode>(close.reply_code)) {
-    case ReplyCode::access_refused:
-    case ReplyCode::not_allowed: throw not_authorised("Access refused.");
-    case ReplyCode::not_found: throw Refused{404, "not_found", detail};
-    case ReplyCode::connection_forced: throw Refused{503, "unavailable", detail};
-    default: throw Invalid("{}", detail);
-  }
+  throw_for(
+      static_cast<amqp::ReplyCode>(close.reply_code),
+      std::string{close.reply_text.substr(close.reply_text.find(separator) + separator.size())});
 }
 
 }  // namespace
@@ -67,7 +59,7 @@ routing::Send LocalClient::receive() {
   received_.pop_front();
   if (const amqp::MethodId id = amqp::id_of(next.payload);
       id == amqp::ChannelClose::id || id == amqp::ConnectionClose::id) {
-    throw_for(next.payload);
+    throw_for_close(next.payload);
   }
   return next;
 }

@@ -92,6 +92,8 @@ Columns<QueueLoad> queue_columns() {
        [](Q q) { return q.delayed(); }},
       {fine, "leveret_queue_messages_retrying",
        "Messages that have come back and wait out their backoff", [](Q q) { return q.retrying; }},
+      {fine, "leveret_queue_messages_deduplicated_total", "Publishes dropped as duplicates",
+       [](Q q) { return q.duplicates; }},
       {fine, "leveret_queue_dead_letters_dropped_total", "Dead letters that had nowhere to go",
        [](Q q) { return q.dead_letters_dropped; }}};
 }

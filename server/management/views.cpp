@@ -69,6 +69,7 @@ void add_message_counts(Json& object, const routing::QueueLoad& load) {
                 load.growth.unacknowledged);
   object["messages_delayed"] = load.delayed();
   object["messages_retrying"] = load.retrying;
+  object["messages_deduplicated"] = load.duplicates;
 }
 
 void add_octets(Json& object, const routing::Readings<routing::OctetStat>& octets) {
@@ -116,6 +117,7 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   object["messages_unacknowledged"] = queue.unacknowledged.count;
   object["messages_delayed"] = queue.delayed();
   object["messages_retrying"] = queue.retrying;
+  object["messages_deduplicated"] = queue.duplicates;
   object["consumers"] = queue.consumers;
   object["oldest_message_age"] =
       queue.oldest_age ? Json(std::chrono::duration<double>{*queue.oldest_age}.count()) : Json{};

@@ -75,7 +75,10 @@ bool is_well_formed(std::string_view key) {
     case Tag::commit_number:
     case Tag::last_body_id: return size == 0;
     case Tag::last_queue_id: return size == host;
+    case Tag::seen_summary:
     case Tag::queue: return size == queue;
+    case Tag::group: return size == queue + sizeof(routing::GroupId);
+    case Tag::seen_key: return size > queue + sizeof(routing::Sequence);
     case Tag::lane: return size == lane && has_known_lane();
     case Tag::chunk:
       return (size == chunk || (size == chunk + 1 && key.back() == 1)) && has_known_lane();

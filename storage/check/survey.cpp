@@ -66,7 +66,8 @@ class HostSurvey {
     read_exchanges();
     read_queue_definitions();
     for (const std::uint64_t id : numbers_in<std::uint64_t>(
-             store_, {Tag::queue, Tag::lane, Tag::chunk}, Key{Tag::queue, host_})) {
+             store_, {Tag::queue, Tag::lane, Tag::chunk, Tag::seen_summary, Tag::group},
+             Key{Tag::queue, host_})) {
       read_queue(QueueId{id});
     }
     read_bindings();
@@ -126,11 +127,15 @@ class HostSurvey {
     const QueueSurvey found = read_lanes(id, is_defined);
     if (is_defined) {
       keep_queue(queues_.at(id), found);
+      const bool is_whole = found.lost == 0 && found.repeated == 0 && !report_.has_lost_keys;
+      keep_groups(queues_.at(id), is_whole);
+      keep_seen_keys(queues_.at(id), is_whole);
     } else if (found.intact + found.lost > 0 || found.lacks_count) {
       const QueueDefinition queue = make_up_queue(id, found.top_priority);
       say("queue", queue.name, "this name is made up, for a queue whose definition is lost");
       keep_queue(queue, found);
-    } else if (found.has_summary || store_.contains(Key{Tag::queue, host_, id})) {
+    } else if (found.has_summary || store_.contains(Key{Tag::queue, host_, id}) ||
+               has_any(Key{Tag::seen_summary, host_, id}) || has_any(Key{Tag::group, host_, id})) {
       say("the definition of an empty queue is lost");
     }
   }
@@ -179,6 +184,51 @@ class HostSurvey {
     }
     if (report_.findings.size() == before && !found.has_sound_indexes) {
       tell("its summary or indexes disagree with its messages");
+    }
+  }
+
+  bool has_any(const Key& prefix) {
+    return store_.first_key(std::string{prefix.view()}, past(prefix)).has_value();
+  }
+
+  void keep_groups(const QueueDefinition& queue, bool is_whole) {
+    std::uint64_t damaged = 0;
+    store_.for_each_key(Key{Tag::group, host_, queue.id}, [&](const std::string& key) {
+      try {
+        routing::GroupRecord group = decode_group(store_.value_of(key));
+        if (key != group_key(host_, group.queue, group.id).view()) throw DamageError("misplaced");
+        // A group would wait for ever for a leader that is lost.
+        if (!is_whole) group.leader.reset();
+        keep(routing::PutGroup{group});
+      } catch (const DamageError&) {
+        ++damaged;
+      }
+    });
+    if (damaged > 0)
+      say("queue", queue.name, fmt::format("groups whose order is lost: {}", damaged));
+  }
+
+  // If messages may be lost the keys are not kept, so that those can be published again.
+  void keep_seen_keys(const QueueDefinition& queue, bool is_whole) {
+    const Key key{Tag::seen_summary, host_, queue.id};
+    if (!store_.contains(key)) return;
+    try {
+      const routing::SeenSummary summary = decode_seen_summary(store_.value_of(key));
+      if (summary.queue != queue.id) throw DamageError("their summary is another queue's");
+      if (!is_whole) return;
+      keep(routing::PutSeenSummary{summary});
+      for (auto number = summary.generations.from; number < summary.generations.to; ++number) {
+        const Key prefix = generation_prefix(host_, queue.id, number);
+        store_.for_each_key(prefix, [&](const std::string& seen) {
+          keep(routing::PutSeenKeys{
+              routing::Space::durable,
+              queue.id,
+              number,
+              {{seen.substr(prefix.view().size()), decode_time(store_.value_of(seen))}}});
+        });
+      }
+    } catch (const DamageError& damage) {
+      say("queue", queue.name, fmt::format("deduplication keys are lost ({})", damage.what()));
     }
   }
 
@@ -238,9 +288,11 @@ std::vector<routing::SetRecord> records_in(Salvage& store) {
 
 void survey(Salvage& store, const HostNamer& name_of, const Keep& keep, Report& report) {
   survey_keys(store, report);
-  for (const std::uint32_t host : numbers_in<std::uint32_t>(
-           store, {Tag::binding, Tag::exchange, Tag::lane, Tag::queue, Tag::chunk},
-           Key{Tag::queue})) {
+  for (const std::uint32_t host :
+       numbers_in<std::uint32_t>(store,
+                                 {Tag::binding, Tag::exchange, Tag::lane, Tag::queue, Tag::chunk,
+                                  Tag::seen_summary, Tag::group},
+                                 Key{Tag::queue})) {
     HostSurvey{store, HostId{host}, name_of, keep, report}.run();
   }
 }

@@ -11,6 +11,10 @@ using storage::Key;
 using storage::Tag;
 using Entries = decltype(MemoryStore::entries);
 
+std::string seen_key(QueueId queue, Sequence generation, std::string_view text) {
+  return std::string{generation_prefix(host_id, queue, generation).view()}.append(text);
+}
+
 struct Applier {
   void put(std::string_view key, const auto& record) const {
     amqp::Writer out;
@@ -53,6 +57,19 @@ struct Applier {
     if (c.from != never) erase(key_at(c.from));
     if (c.to != never) entries[key_at(c.to)];
   }
+  void operator()(const PutSeenSummary& c) const {
+    put(Key{Tag::seen_summary, host_id, c.summary.queue}, c.summary);
+  }
+  void operator()(const DeleteSeenSummary& c) const {
+    erase(Key{Tag::seen_summary, host_id, c.queue});
+  }
+  void operator()(const PutSeenKeys& c) const {
+    for (const auto& [text, time] : c.keys) put(seen_key(c.queue, c.generation, text), time);
+  }
+  void operator()(const PutGroup& c) const {
+    put(group_key(host_id, c.group.queue, c.group.id), c.group);
+  }
+  void operator()(const DeleteGroup& c) const { erase(group_key(host_id, c.queue, c.id)); }
   void operator()(const auto& /*change*/) const {}
 
   Entries& entries;
@@ -85,6 +102,16 @@ Page MemoryStore::read(const Read& request) const {
   if (const auto* const asked = std::get_if<ReadRange>(&request.what)) {
     read_chunks(asked->lane, asked->range, page);
     page.reached = asked->range.to;
+    return page;
+  }
+  if (const auto* const asked = std::get_if<ReadSeen>(&request.what)) {
+    for (const std::string& text : *asked->keys) {
+      WallTime& time = page.seen_at.emplace_back(never);
+      for (Sequence number = asked->generations.from; number < asked->generations.to; ++number) {
+        const auto found = entries.find(seen_key(request.queue, number, text));
+        if (found != entries.end()) time = storage::decode_time(found->second);
+      }
+    }
     return page;
   }
   const auto& due = std::get<ReadDue>(request.what);

@@ -1,70 +1,19 @@
 // Publishing, getting, and asking where a message would go.
 
-#include "amqp/properties.hpp"
 #include "routing/intake.hpp"
 #include "server/management/listing.hpp"
 #include "server/management/local_client.hpp"
+#include "server/management/message_json.hpp"
 #include "server/runtime/monitor.hpp"
 #include "server/text.hpp"
 
 namespace server::management {
 namespace {
 
-using amqp::Properties;
 using routing::Inspector;
 using routing::Outcome;
 
 constexpr std::int64_t most_got = 100'000;
-
-// A get ends early once its messages hold this much.
-std::size_t most_got_bytes(const Settings& settings) {
-  return std::min(64 * routing::mib, settings.memory_limit / 32);
-}
-
-constexpr std::array<std::pair<std::string_view, std::optional<std::string_view> Properties::*>, 10>
-    text_properties{{{"content_type", &Properties::content_type},
-                     {"content_encoding", &Properties::content_encoding},
-                     {"correlation_id", &Properties::correlation_id},
-                     {"reply_to", &Properties::reply_to},
-                     {"expiration", &Properties::expiration},
-                     {"message_id", &Properties::message_id},
-                     {"type", &Properties::type},
-                     {"user_id", &Properties::user_id},
-                     {"app_id", &Properties::app_id},
-                     {"cluster_id", &Properties::cluster_id}}};
-
-std::string encode_properties(const Json& object) {
-  Fields in{object};
-  Properties properties;
-  std::deque<std::string> texts;  // The properties point into it.
-  for (const auto& [key, member] : text_properties) {
-    if (auto text = in.name(key)) properties.*member = texts.emplace_back(std::move(*text));
-  }
-  properties.delivery_mode = in.integer("delivery_mode", 0, UINT8_MAX);
-  properties.priority = in.integer("priority", 0, UINT8_MAX);
-  properties.timestamp = in.integer("timestamp", 0);
-  const amqp::FieldTable headers = in.table("headers");
-  if (in.find("headers") != nullptr) properties.headers = headers.view();
-  if (const auto unknown = in.unread(); !unknown.empty()) {
-    throw Invalid("'{:.100}' is not a property of a message; put it in headers", unknown.front());
-  }
-  return properties.encode();
-}
-
-Json properties_view(std::string_view encoded) {
-  const auto properties = Properties::of(encoded);
-  amqp::FieldTable table;
-  for (const auto& [key, member] : text_properties) {
-    if (const auto& text = properties.*member) table.add_text(key, *text);
-  }
-  if (properties.headers) table.add_table("headers", *properties.headers);
-  Json object = to_json(table.view());
-  if (properties.delivery_mode) object["delivery_mode"] = *properties.delivery_mode;
-  if (properties.priority) object["priority"] = *properties.priority;
-  if (properties.timestamp) object["timestamp"] = *properties.timestamp;
-  // RabbitMQ cannot tell an empty object from an empty array, and its clients expect that.
-  return object.empty() ? Json::array() : object;
-}
 
 std::string payload_in(Fields& in) {
   std::string payload = in.required_text("payload");
@@ -142,19 +91,10 @@ Outcome outcome_in(Fields& in) {
 Json message_view(const routing::Send& got, bool in_base64, std::size_t longest) {
   amqp::BasicGetOk method;
   amqp::decode_method(got.payload, method);
-  const std::string_view body = got.content->body();
-  std::string_view shown = body.substr(0, longest);
-  in_base64 = in_base64 || !amqp::is_utf8(body);
-  // The cut may have split a character.
-  if (!in_base64) shown = shown.substr(0, amqp::valid_utf8_prefix(shown));
-  return {{"payload", in_base64 ? to_base64(shown) : std::string{shown}},
-          {"payload_encoding", in_base64 ? "base64" : "string"},
-          {"payload_bytes", body.size()},
-          {"redelivered", method.redelivered},
-          {"exchange", method.exchange},
-          {"routing_key", method.routing_key},
-          {"message_count", method.message_count},
-          {"properties", properties_view(got.content->properties())}};
+  Json view = message_json(*got.content, in_base64, longest);
+  view["redelivered"] = method.redelivered;
+  view["message_count"] = method.message_count;
+  return view;
 }
 
 Response get(Call& call) {
@@ -163,9 +103,7 @@ Response get(Call& call) {
   in.required("count");
   const std::int64_t count = *in.integer("count", 0, most_got);
   const Outcome outcome = outcome_in(in);
-  const std::string encoding = in.required_name("encoding");
-  if (encoding != "auto" && encoding != "base64")
-    throw Invalid("'encoding': expected auto or base64, got '{}'", encoding);
+  const bool in_base64 = asks_for_base64(in.required_name("encoding"));
   const auto longest = static_cast<std::size_t>(in.integer("truncate", 0).value_or(INT64_MAX));
   call.refuse_misspelt_keys();
   if (!call.host()->inspect(
@@ -173,13 +111,12 @@ Response get(Call& call) {
     throw Refused{404, "not_found", "queue_not_found"};
   }
 
-  const std::size_t most_bytes = most_got_bytes(call.broker.settings);
+  const std::size_t most_bytes = most_message_json_bytes(call.broker.settings);
   std::string array = "[";
   for (std::int64_t index = 0; index < count && array.size() < most_bytes; ++index) {
     const routing::Send got = client.call(amqp::BasicGet{call["queue"]});
     if (!got.content) break;
-    array.append(index == 0 ? "" : ",")
-        .append(text_of(message_view(got, encoding == "base64", longest)));
+    array.append(index == 0 ? "" : ",").append(text_of(message_view(got, in_base64, longest)));
   }
   client.send(routing::Settle{0, /*multiple=*/true, outcome});
   client.close();

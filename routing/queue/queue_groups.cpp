@@ -1,0 +1,79 @@
+// How a queue with message groups finds the next message to hand out.
+
+#include "routing/queue/queue.hpp"
+
+namespace routing {
+
+Groups& Queue::groups() {
+  if (!groups_) groups_ = std::make_unique<Groups>(context_, definition_.id, backlog_);
+  return *groups_;
+}
+
+std::optional<GroupId> Queue::group_in(const Slot& slot) const {
+  return options_.has_groups ? group_of(*slot.message) : std::nullopt;
+}
+
+Place Queue::next_among_groups() {
+  is_at_group_limit_ = false;
+  for (bool line_waits = false;;) {
+    const bool has_line = !line_waits && backlog_.ready().count > 0;
+    Lane* const free = groups_->free_lane_before(has_line ? backlog_.top_lane().id() : 0);
+    if (free == nullptr && !has_line) return is_at_group_limit_ ? next_past_limit() : Place{};
+
+    Backlog& source = free == nullptr ? backlog_ : groups_->blocked();
+    const Place place = free == nullptr ? source.head() : source.head_of(*free);
+    Head head = examine(source, place);
+    if (head == Head::deliverable && free == nullptr) head = sort_by_group(place);
+    if (head == Head::deliverable) return place;
+    if (head == Head::waits && free != nullptr) return {};
+    line_waits = line_waits || head == Head::waits;
+  }
+}
+
+Queue::Head Queue::sort_by_group(Place place) {
+  const std::optional<GroupId> id = group_in(place.slot());
+  if (!id || groups_->is_leader(place.position())) return Head::deliverable;
+  const Groups::Verdict verdict = groups_->judge(*id);
+  if (verdict == Groups::Verdict::deliver) return Head::deliverable;
+  is_at_group_limit_ = verdict == Groups::Verdict::wait_at_limit;
+  if (is_at_group_limit_ || !has_fuel() || !has_room_to_move(backlog_)) return Head::waits;
+  block(place, *id);
+  return Head::gone;
+}
+
+// It leaves as if delivered. So it can go out from its new lane before the move is committed, and
+// is still flagged if a crash undoes that.
+void Queue::block(Place place, GroupId id) {
+  const Slot& slot = place.slot();
+  // A group's lane is not watched for the queue's TTL, so the message takes that with it.
+  Slot moved{slot.message, slot.enqueued_at, deadline_of(slot), slot.body_size, slot.returns};
+  const Space space = place.chunk->space;
+  const std::uint8_t priority = priority_of(place.lane().id());
+  --context_.fuel;
+  context_.use_disk_for_move(slot.message->copied_bytes());
+  watch_deadline(moved.expires_at);
+
+  const bool was_delivered = place.lane().hold(place);
+  backlog_.read_ahead_of(place);
+  place.lane().settle(place);
+  groups_->block(id, priority, std::move(moved), space, was_delivered);
+}
+
+// The groups that fill the limit may be led by messages that wait in lower lanes.
+Place Queue::next_past_limit() {
+  for (auto& [id, lane] : backlog_.lanes()) {
+    while (lane.ready() > 0) {
+      const Place place = backlog_.head_of(lane);
+      const Head head = examine(backlog_, place);
+      if (head == Head::gone) continue;
+      if (head == Head::deliverable &&
+          (groups_->is_leader(place.position()) || !group_in(place.slot()))) {
+        return place;
+      }
+      break;
+    }
+  }
+  return {};
+}
+
+}  // namespace routing

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "amqp/error.hpp"
+#include "amqp/message.hpp"
+#include "routing/types.hpp"
+
+namespace routing {
+
+// Names a message for as long as it stays where it is.
+struct MessagePlace {
+  LaneId lane = 0;
+  Sequence chunk = 0;
+  std::uint32_t index = 0;
+  WallTime enqueued_at;  // A restart can give a transient message's place to another.
+
+  auto operator<=>(const MessagePlace&) const = default;
+};
+
+struct WalkCursor {
+  LaneId lane = 0;
+  Sequence chunk = 0;
+  std::uint32_t index = 0;
+  // Where the lane ended when the walk came to it, so that one that feeds itself ends too.
+  Sequence end = 0;
+
+  bool operator==(const WalkCursor&) const = default;
+};
+
+enum class MessageState : std::uint8_t { ready, unacknowledged, delayed, retrying };
+
+struct FoundMessage {
+  MessagePlace place;
+  amqp::MessageRef message;
+  MessageState state{};
+  std::uint32_t returns = 0;
+  WallTime deadline = never;  // When it becomes ready if it waits, and else when it expires.
+};
+
+// Why a message that was chosen is left as it is.
+enum class Skip : std::uint8_t { gone, unacknowledged, no_origin, no_target, target_full, count };
+
+// An operator's way through one queue's messages. The host takes it a slice further at a time.
+struct Walk {
+  enum class Purpose : std::uint8_t { browse, remove, redrive };
+
+  Purpose purpose = Purpose::browse;
+  std::string user;
+  std::string queue;
+  // Headers that a message must have, with their values as text.
+  std::vector<std::pair<std::string, std::string>> filter;
+  std::optional<MessageState> state;
+  // If given, only these are visited, the last first.
+  std::optional<std::vector<MessagePlace>> chosen;
+  std::optional<std::string> target;  // Of a redrive, in place of where each message died.
+  std::uint64_t limit = UINT64_MAX;   // Of `taken`.
+
+  std::optional<WalkCursor> cursor;  // Empty at the start.
+  bool slice_is_over = false;
+  bool is_through = false;
+  amqp::MaybeError failure;
+
+  std::uint64_t taken = 0;          // Found, removed or moved.
+  std::vector<FoundMessage> found;  // For the caller to empty between slices.
+  std::array<std::uint64_t, static_cast<std::size_t>(Skip::count)> skipped{};
+};
+
+}  // namespace routing
