@@ -86,7 +86,7 @@ components:
       properties: {
         messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
-        messages_delayed: *count, messages_retrying: *count,
+        messages_delayed: *count, messages_retrying: *count, messages_deduplicated: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate}
     Overview:
       type: object
@@ -156,7 +156,7 @@ components:
         metadata: {$ref: '#/components/schemas/VhostSettings'}, tracing: *flag,
         cluster_state: *table, messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
-        messages_delayed: *count, messages_retrying: *count,
+        messages_delayed: *count, messages_retrying: *count, messages_deduplicated: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate,
         recv_oct: *count, recv_oct_details: *rate, send_oct: *count, send_oct_details: *rate,
         message_stats: {$ref: '#/components/schemas/MessageStats'}}
@@ -180,7 +180,7 @@ components:
         policy: *maybe_text, operator_policy: *maybe_text, effective_policy_definition: *table,
         messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
-        messages_delayed: *count, messages_retrying: *count,
+        messages_delayed: *count, messages_retrying: *count, messages_deduplicated: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate,
         messages_ram: *count, messages_persistent: *count, message_bytes: *count,
         message_bytes_ready: *count, message_bytes_unacknowledged: *count,
@@ -258,6 +258,45 @@ components:
         redelivered: *flag, exchange: *text, routing_key: *text, message_count: *count,
         properties: {$ref: '#/components/schemas/Properties'}}
     Messages: {type: array, items: {$ref: '#/components/schemas/Message'}}
+    MessageState: &message_state {enum: [ready, unacknowledged, delayed, retrying]}
+    ListedMessage:
+      type: object
+      description: Times are Unix times in milliseconds
+      properties: {
+        id: *text, state: *message_state, enqueued_at: *count, ready_at: *count, expires_at: *count,
+        delivery_count: *count, payload: *text, payload_encoding: {enum: [string, base64]},
+        payload_bytes: *count, exchange: *text, routing_key: *text,
+        properties: {$ref: '#/components/schemas/Properties'}}
+    MessagePage:
+      type: object
+      description: It can be short or empty before the end, where `next` is null
+      properties: {
+        items: {type: array, items: {$ref: '#/components/schemas/ListedMessage'}},
+        next: *maybe_text}
+    Ids: &ids {type: array, items: *text, maxItems: 10000}
+    MessageIds:
+      type: object
+      required: [ids]
+      properties: {ids: *ids}
+    Redrive:
+      type: object
+      description: With no key, all dead letters. `after` cannot be given with `ids`.
+      properties: {
+        filter: {type: object, maxProperties: 32,
+                 additionalProperties: {type: [string, number, boolean]}},
+        ids: *ids, limit: {type: integer, minimum: 1}, target: *text, after: *text}
+    Skips:
+      type: object
+      description: How many were left as they are, by reason. A count of 0 is left out.
+      properties: {
+        gone: *count, unacknowledged: *count, no_origin: *count, no_target: *count,
+        target_full: *count}
+    Deleted:
+      type: object
+      properties: {deleted: *count, skipped: {$ref: '#/components/schemas/Skips'}}
+    Moved:
+      type: object
+      properties: {moved: *count, skipped: {$ref: '#/components/schemas/Skips'}, next: *maybe_text}
     Connection:
       type: object
       properties: {
@@ -371,6 +410,17 @@ components:
           page: {type: integer, minimum: 1},
           page_size: {type: integer, minimum: 1, maximum: 500, default: 100},
           name: *text, use_regex: *flag, sort: *text, sort_reverse: *flag}
+    browsing: &browsing
+      name: browsing
+      in: query
+      explode: true
+      schema:
+        type: object
+        properties: {
+          count: {type: integer, minimum: 1, maximum: 1000, default: 50}, after: *text,
+          state: *message_state, encoding: {enum: [auto, base64], default: auto},
+          filter: {type: array, items: *text, maxItems: 32, description: Each is HEADER=VALUE},
+          truncate: {type: integer, minimum: 0, default: 50000}}
     families: &families
       name: families
       in: query
@@ -394,6 +444,10 @@ components:
       content: {application/json: {schema: {$ref: '#/components/schemas/QueueSettings'}}}
     Get: &GetBody
       content: {application/json: {schema: {$ref: '#/components/schemas/Get'}}}
+    MessageIds: &MessageIdsBody
+      content: {application/json: {schema: {$ref: '#/components/schemas/MessageIds'}}}
+    Redrive: &RedriveBody
+      content: {application/json: {schema: {$ref: '#/components/schemas/Redrive'}}}
     ExchangeSettings: &ExchangeSettingsBody
       content: {application/json: {schema: {$ref: '#/components/schemas/ExchangeSettings'}}}
     Publish: &PublishBody
@@ -485,6 +539,12 @@ x-responses:
                                 items: {$ref: '#/components/schemas/Binding'}}}}}}
   Messages: &Messages {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Messages'}}}}}
+  MessagePage: &MessagePage {default: *refusal, '200': {description: OK, content: {
+    application/json: {schema: {$ref: '#/components/schemas/MessagePage'}}}}}
+  Deleted: &Deleted {default: *refusal, '200': {description: OK, content: {
+    application/json: {schema: {$ref: '#/components/schemas/Deleted'}}}}}
+  Moved: &Moved {default: *refusal, '200': {description: OK, content: {
+    application/json: {schema: {$ref: '#/components/schemas/Moved'}}}}}
   Exchanges: &Exchanges {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Listing',
                                 items: {$ref: '#/components/schemas/Exchange'}}}}}}
@@ -670,6 +730,18 @@ paths:
     parameters: [*vhost, *queue]
     post: {summary: "Take messages, or look at them", x-role: management, requestBody: *GetBody,
            responses: *Messages}
+  /api/queues/{vhost}/{queue}/messages:
+    parameters: [*vhost, *queue]
+    get: {summary: A page of messages; nothing changes, x-role: management,
+          parameters: [*browsing], responses: *MessagePage}
+  /api/queues/{vhost}/{queue}/messages/delete:
+    parameters: [*vhost, *queue]
+    post: {summary: Delete chosen messages, x-role: management, requestBody: *MessageIdsBody,
+           responses: *Deleted}
+  /api/queues/{vhost}/{queue}/redrive:
+    parameters: [*vhost, *queue]
+    post: {summary: Move dead letters back to their queues, x-role: management,
+           requestBody: *RedriveBody, responses: *Moved}
 
   # Exchanges and bindings
   /api/exchanges:

@@ -33,7 +33,8 @@ BODIES = {
     "Publish": {"routing_key": "key", "properties": {"headers": {"a": 1}}, "payload": "",
                 "payload_encoding": "string"},
     "Probe": {"routing_key": "key"}, "LimitValue": {"value": 8}, "Parameter": {"value": POLICY},
-    "BackupSettings": {"name": "copy"},
+    "BackupSettings": {"name": "copy"}, "MessageIds": {"ids": ["0-0-0-0"]},
+    "Redrive": {"filter": {"a": 1}, "limit": 1},
     "Definitions": {"queues": [{"name": "imported", "vhost": "v"}]}}
 
 
