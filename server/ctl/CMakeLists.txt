@@ -5,6 +5,7 @@ add_library(ctl STATIC
   command_line.cpp
   commands/access.cpp
   commands/backup.cpp
+  commands/browsing.cpp
   commands/connections.cpp
   commands/definitions.cpp
   commands/health.cpp

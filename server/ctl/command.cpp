@@ -7,11 +7,12 @@
 namespace ctl {
 
 std::span<const Command> commands() {
-  static const std::array all{status_command(),    health_command(),      queues_command(),
-                              exchanges_command(), bindings_command(),    connections_command(),
-                              users_command(),     vhosts_command(),      permissions_command(),
-                              policies_command(),  definitions_command(), backup_command(),
-                              publish_command(),   get_command(),         purge_command()};
+  static const std::array all{
+      status_command(),          health_command(),      queues_command(),      exchanges_command(),
+      bindings_command(),        connections_command(), users_command(),       vhosts_command(),
+      permissions_command(),     policies_command(),    definitions_command(), backup_command(),
+      publish_command(),         get_command(),         purge_command(),       messages_command(),
+      delete_messages_command(), redrive_command()};
   return all;
 }
 

@@ -1,6 +1,7 @@
 #include "server/ctl/terminal.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -69,6 +70,23 @@ void print(std::string_view bytes) {
 
 void warn(std::string_view text) { std::fprintf(stderr, "%s\n", harmless(text).c_str()); }
 
+Progress::Progress() : redraws_(isatty(STDERR_FILENO) == 1) {}
+
+Progress::~Progress() {
+  if (drawn_width_ > 0) std::fprintf(stderr, "\r%*s\r", static_cast<int>(drawn_width_), "");
+}
+
+void Progress::show(std::string_view text) {
+  if (redraws_) {
+    const std::string line = harmless(text);
+    drawn_width_ = std::max(drawn_width_, width_of(line));
+    std::fprintf(stderr, "\r%-*s", static_cast<int>(drawn_width_), line.c_str());
+  } else if (const auto now = std::chrono::steady_clock::now(); now >= next_line_at_) {
+    next_line_at_ = now + std::chrono::seconds{1};
+    warn(text);
+  }
+}
+
 void Table::add(std::vector<std::string> row) {
   columns_.resize(std::max(columns_.size(), row.size()));
   for (std::size_t index = 0; index < row.size(); ++index) {
@@ -91,6 +109,12 @@ std::string Table::text() const {
     }
     lines += '\n';
   }
+  return lines;
+}
+
+std::string Table::take_text() {
+  std::string lines = text();
+  rows_.clear();
   return lines;
 }
 

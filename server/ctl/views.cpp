@@ -97,9 +97,11 @@ std::string cell(const Json& value) {
   return line;
 }
 
-void print_json(const Json& value) {
-  print(value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n");
+std::string ascii_json(const Json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
+
+void print_json(const Json& value) { print(ascii_json(value) + "\n"); }
 
 std::string details_of(const Json& object) {
   Table table;

@@ -10,6 +10,7 @@ namespace ctl {
 std::string cell(const Json& value);
 
 // In ASCII, which no terminal takes for a command.
+std::string ascii_json(const Json& value);
 void print_json(const Json& value);
 
 // One line for each value, under its dotted path.

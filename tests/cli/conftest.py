@@ -95,23 +95,29 @@ def offline(leveret_binary, port):
 
 @pytest.fixture
 def mock_server():
-    """mock_server(status, body, **headers) gives every request that answer, and keeps it."""
+    """mock_server(status, body, **headers) gives every request that answer, and keeps it.
+
+    Each status and body in its `first_answers` is used up before that.
+    """
     with contextlib.ExitStack() as cleanup:
         def start(status, body, **headers):
             class Handler(http.server.BaseHTTPRequestHandler):
                 def answer(self):
                     self.rfile.read(int(self.headers.get("Content-Length", 0)))
                     server.requests.append(self)
-                    self.send_response(status)
-                    for name, value in {"Content-Length": len(body), **headers}.items():
+                    first = server.first_answers
+                    code, content = first.pop(0) if first else (status, body)
+                    self.send_response(code)
+                    for name, value in {"Content-Length": len(content), **headers}.items():
                         self.send_header(name, value)
                     self.end_headers()
-                    self.wfile.write(body)
+                    self.wfile.write(content)
 
                 do_GET = do_PUT = do_POST = do_DELETE = answer
 
             server = cleanup.enter_context(http.server.HTTPServer(("127.0.0.1", 0), Handler))
             server.requests = []
+            server.first_answers = []
             server.url = f"http://127.0.0.1:{server.server_port}"
             threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
             cleanup.callback(server.shutdown)

@@ -30,11 +30,13 @@ def rows(table):
 
 def test_status_counts_what_the_broker_holds(offline, start_broker):
     cli = offline.at(start_broker().http_url)
-    cli("queues", "declare", "q")
-    cli("publish", "q", "one")
+    cli("queues", "declare", "q", "--arg", "x-message-deduplication=true")
+    for _ in range(3):
+        cli("publish", "q", "one", "--property", "message_id=same")
     lines = rows(cli("status"))
     assert ["Queues", "1"] in lines and ["Alarms", "none"] in lines
     assert "Messages 1 ready, 0 unacknowledged, 0 delayed, 0 retrying".split() in lines
+    assert ["Deduplicated", "2"] in lines
     status = cli.json("status")
     assert (status["queue_totals"]["messages"], status["alarms"]) == (1, [])
     assert status["node"]["mem_used"] > 0

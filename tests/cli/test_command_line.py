@@ -8,7 +8,8 @@ from support.api import basic_authorization
 from support.certificates import Certificate
 
 COMMANDS = ["status", "queues", "exchanges", "bindings", "connections", "users", "vhosts",
-            "permissions", "policies", "definitions", "publish", "get", "purge"]
+            "permissions", "policies", "definitions", "publish", "get", "purge", "messages",
+            "delete-messages", "redrive"]
 SECRET = "Hunter2"
 
 
@@ -53,6 +54,12 @@ def test_the_manual_has_every_subcommand(offline, pytestconfig):
     ("vhosts set-limit v max-queues many", "whole number"),
     ("get q --count 0", "from 1 to 100000"),
     ("get q --raw --json", "not both"),
+    ("messages q --filter reason", "expected HEADER=VALUE"),
+    ("delete-messages q", "expected QUEUE ID..."),
+    ("redrive q --filter a=1 --filter a=2", "each header once"),
+    ("redrive q --filter=", "expected HEADER=VALUE"),
+    ("redrive q --limit 0", "--limit: expected a whole number from 1"),
+    ("redrive q --state ready", "unknown flag --state"),
     ("publish q body --file f", "not both"),
     ("publish q --file /no/such/file", "No such file"),
     ("publish q body --property priority=high", "whole number"),
@@ -124,7 +131,8 @@ def test_the_amqp_port_is_not_taken_for_the_api(cli, broker_url):
 def test_another_server_s_success_is_not_taken_for_ours(offline, mock_server, body):
     cli = offline.at(mock_server(200, body).url)
     for line in ["status", "queues", "queues declare q", "purge q", "get q", "publish q body",
-                 "definitions export", "definitions import -", "bindings add x q"]:
+                 "definitions export", "definitions import -", "bindings add x q", "messages q",
+                 "delete-messages q 0-0-0-0", "redrive q"]:
         assert "does not answer as the management API" in cli.error(1, *line.split()), line
 
 

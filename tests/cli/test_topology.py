@@ -46,7 +46,7 @@ def test_a_list_has_counts_and_takes_columns_and_an_order(cli, here, channel, vh
     channel.basic_get("b")
     head, *rows = map(str.split, here("queues").splitlines())
     assert head == ["VHOST", "NAME", "MESSAGES", "READY", "UNACKED", "DELAYED", "RETRYING",
-                    "CONSUMERS", "OLDEST"]
+                    "DEDUPLICATED", "CONSUMERS", "OLDEST"]
     assert [row[:8] for row in rows] == [[vhost, "a", "2", "2", "0", "0", "0", "0"],
                                          [vhost, "b", "10", "9", "1", "0", "0", "0"],
                                          [vhost, "c", "0", "0", "0", "0", "0", "0"]]

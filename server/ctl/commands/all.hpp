@@ -19,5 +19,8 @@ Command backup_command();
 Command publish_command();
 Command get_command();
 Command purge_command();
+Command messages_command();
+Command delete_messages_command();
+Command redrive_command();
 
 }  // namespace ctl

@@ -82,6 +82,7 @@ std::string text_of_status(const Json& status) {
                                      count("queue_totals", "messages_unacknowledged"),
                                      count("queue_totals", "messages_delayed"),
                                      count("queue_totals", "messages_retrying"))});
+  table.add({"Deduplicated", std::to_string(count("queue_totals", "messages_deduplicated"))});
   table.add({"Per second", fmt::format("{:.1f} published, {:.1f} delivered, {:.1f} acknowledged",
                                        rate("publish_details"), rate("deliver_get_details"),
                                        rate("ack_details"))});

@@ -26,7 +26,8 @@ void list_queues(Call& call) {
   // The broker has these keys at hand, without describing each queue in full.
   list(call, call.collection("queues", "queues/{}"),
        "vhost,name,messages,messages_ready:ready,messages_unacknowledged:unacked,"
-       "messages_delayed:delayed,messages_retrying:retrying,consumers,oldest_message_age:oldest");
+       "messages_delayed:delayed,messages_retrying:retrying,"
+       "messages_deduplicated:deduplicated,consumers,oldest_message_age:oldest");
 }
 
 void declare_queue(Call& call) {
