@@ -44,7 +44,8 @@ def marked_up_pages(api, make_vhost, make_user, open_channel):
     channel.queue_bind(name, name, name)
     channel.basic_qos(prefetch_count=1)
     Consumer(channel, name, consumer_tag=name)
-    publish(channel, name, name.encode(), name.encode(), headers={name: {name: name}}, type=name)
+    publish(channel, name, name.encode(), name.encode(), type=name,
+            headers={name: {name: name}, "x-death": [{"queue": name, "reason": name}]})
     [listed] = api.get(path("vhosts", name, "channels"))
     return [("",), ("queues",), ("exchanges",), ("exchanges", name, name), ("connections",),
             ("connections", listed["connection_details"]["name"]), ("channels",),
@@ -68,6 +69,9 @@ def test_pages_show_markup_as_text_fit_a_phone_and_name_their_controls(marked_up
 
     console.click("Get")
     console.within("//pre").wait_for(MARKUP)
+    console.click("Browse")
+    console.within("//summary").click()
+    console.figure("Died").wait_for(MARKUP)
     console.click("Delete")
     console.dialog.wait_for(MARKUP)
     check("a message and a dialog")

@@ -1,5 +1,6 @@
 // The client of the management API.
 
+import { parseExactly } from './json.js';
 import { session, setSession } from './session.js';
 
 const patienceMs = 60_000;
@@ -79,6 +80,16 @@ export async function get(route, query = {}) {
     Object.entries(query).map(([key, value]) => [key, String(value)]));
   const target = String(search) ? `${route}?${search}` : route;
   return (await request('GET', target, { timeoutMs: patienceMs })).json();
+}
+
+/**
+ * As `get`, for an answer that holds messages' headers.
+ * @param {string} route
+ * @param {URLSearchParams} query
+ */
+export async function getExactly(route, query) {
+  const response = await request('GET', `${route}?${query}`, { timeoutMs: patienceMs });
+  return parseExactly(await response.text());
 }
 
 /**

@@ -1,6 +1,8 @@
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const tenths = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+const dateAndTime = new Intl.DateTimeFormat('en',
+  { dateStyle: 'medium', timeStyle: 'medium', hourCycle: 'h23' });
 
 /** @param {number} value */
 export const count = (value) => whole.format(value);
@@ -34,6 +36,15 @@ export function duration(seconds) {
   if (hours === 0) return `${minutes} min ${total % 60} s`;
   if (hours < 24) return `${hours} h ${minutes % 60} min`;
   return `${Math.floor(hours / 24)} d ${hours % 24} h`;
+}
+
+/**
+ * In the browser's time zone.
+ * @param {number} unixMs
+ */
+export function moment(unixMs) {
+  const date = new Date(unixMs);
+  return Number.isNaN(date.getTime()) ? '–' : dateAndTime.format(date);
 }
 
 /**

@@ -39,7 +39,8 @@
 /**
  * @typedef {Declared & Depth & {exclusive: boolean, consumers: number, message_bytes: number,
  *   memory: number, oldest_message_age: number | null, effective_policy_definition: Table,
- *   messages_delayed: number, messages_retrying: number, consumer_details: Consumer[]}} Queue
+ *   messages_delayed: number, messages_retrying: number, messages_deduplicated: number,
+ *   consumer_details: Consumer[]}} Queue
  */
 
 /**
@@ -55,7 +56,12 @@
 
 /**
  * @typedef {{payload: string, payload_encoding: string, payload_bytes: number, exchange: string,
- *   routing_key: string, redelivered: boolean, properties: Table & {headers?: Table}}} Message
+ *   routing_key: string, redelivered?: boolean, properties: Table & {headers?: Table}}} Message
+ */
+
+/**
+ * @typedef {Message & {id: string, state: string, enqueued_at: number, ready_at?: number,
+ *   expires_at?: number, delivery_count: number}} ListedMessage
  */
 
 /**

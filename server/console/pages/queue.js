@@ -3,6 +3,7 @@ import { get, path, remove } from '../lib/api.js';
 import { render, slot } from '../lib/dom.js';
 import { bytes, count, counted, duration } from '../lib/format.js';
 import { bindingsPanel } from '../ui/bindings.js';
+import { browserPanel } from '../ui/browser.js';
 import { addSample, trafficCharts } from '../ui/chart.js';
 import { consumersTable } from '../ui/consumers.js';
 import { askToDestroy } from '../ui/dialog.js';
@@ -51,6 +52,7 @@ export function queuePage(vhost, name) {
         button('Purge', purge, 'danger'), button('Delete', destroy, 'danger')),
       figures,
       charts.node,
+      browserPanel(vhost, name),
       panel('Consumers', consumers),
       columns(bindings.node, panel('Settings', settings)),
       columns(publishPanel(vhost, '', name), getPanel(vhost, name)),
@@ -63,6 +65,7 @@ export function queuePage(vhost, name) {
         ['Messages', count(queue.messages)],
         ['Delayed', count(queue.messages_delayed)],
         ['Retrying', count(queue.messages_retrying)],
+        ['Deduplicated', count(queue.messages_deduplicated)],
         ['Oldest message', duration(queue.oldest_message_age)],
         ['Consumers', count(queue.consumers), isUnattended(queue) && 'warn'],
         ['Size of bodies', bytes(queue.message_bytes)],

@@ -12,7 +12,8 @@ import { countColumn, rateColumn, vhostColumn } from '../ui/table.js';
 export const queueSettings = ['message-ttl', 'expires', 'max-length', 'max-length-bytes',
   'overflow', 'dead-letter-exchange', 'dead-letter-routing-key', 'delivery-limit', 'max-priority',
   'single-active-consumer', 'consumer-timeout', 'visibility-timeout', 'delayed-retry-type',
-  'delayed-retry-min', 'delayed-retry-max', 'delayed-retry-factor', 'delayed-retry-jitter'];
+  'delayed-retry-min', 'delayed-retry-max', 'delayed-retry-factor', 'delayed-retry-jitter',
+  'message-deduplication', 'cache-ttl', 'message-groups'];
 
 /** @param {import('../lib/types.js').Queue} queue */
 export const isUnattended = ({ consumers, messages }) => consumers === 0 && messages > 0;

@@ -6,7 +6,7 @@ import { h, render, slot } from '../lib/dom.js';
 import { count } from '../lib/format.js';
 import { refreshNow } from '../lib/live.js';
 import { input, options } from './form.js';
-import { emptyState } from './parts.js';
+import { emptyState, smallButton } from './parts.js';
 import { table } from './table.js';
 
 const pageSize = 50;
@@ -35,11 +35,8 @@ export async function getPage(route, page, query) {
 export function pager({ page, page_count: pages, filtered_count: total, items }, turnTo) {
   if (pages <= 1) return null;
   /** @type {(label: string, target: number) => Node} */
-  const step = (label, target) => {
-    const exists = target >= 1 && target <= pages;
-    return h('button', { 'type': 'button', 'class': 'button small', 'aria-disabled': `${!exists}`,
-      'onclick': () => exists && turnTo(target) }, label);
-  };
+  const step = (label, target) => (
+    smallButton(label, target >= 1 && target <= pages, () => turnTo(target)));
   const first = (page - 1) * pageSize;
   return h('nav', { 'class': 'pager', 'aria-label': 'Pages' },
     h('span', {}, `${count(first + 1)}–${count(first + items.length)} of ${count(total)}`),

@@ -12,7 +12,9 @@ import {
 } from './form.js';
 import { badge, code, emptyState, exchangeLink, facts, notice, pairs, panel } from './parts.js';
 
-const longestShown = 50_000;
+/** @typedef {import('../lib/types.js').Message} Message */
+
+export const longestShown = 50_000;
 const textProperties = ['content_type', 'content_encoding', 'correlation_id', 'reply_to',
   'expiration', 'message_id', 'type', 'user_id', 'app_id'];
 
@@ -58,25 +60,45 @@ export function publishPanel(vhost, exchange, queue) {
 }
 
 /**
- * @param {string} vhost
- * @param {import('../lib/types.js').Message} message
- * @param {number} index
+ * @param {Message} message
  * @param {number} [longest] Where the body was cut.
  */
-function messageCard(vhost, message, index, longest = Infinity) {
+export function payloadBadges(message, longest = Infinity) {
+  return [badge(bytes(message.payload_bytes)),
+    message.payload_encoding === 'base64' && badge('binary, shown as Base64'),
+    message.payload_bytes > longest && badge('only the start is shown', 'warn')];
+}
+
+/**
+ * @param {string} vhost
+ * @param {Message} message
+ * @param {Parameters<typeof facts>[0]} [firstFacts]
+ */
+export function messageBody(vhost, message, firstFacts = []) {
   const { headers = {}, ...properties } = message.properties;
-  return h('article', { class: 'message' },
-    h('header', {}, h('h3', {}, `Message ${index + 1}`), badge(bytes(message.payload_bytes)),
-      message.payload_encoding === 'base64' && badge('binary, shown as Base64'),
-      message.payload_bytes > longest && badge('only the start is shown', 'warn'),
-      message.redelivered && badge('redelivered', 'warn')),
+  return [
     facts([
+      ...firstFacts,
       ['Exchange', exchangeLink(vhost, message.exchange)],
       ['Routing key', code(message.routing_key)],
       ['Properties', pairs(properties)],
       ['Headers', pairs(headers)],
     ]),
-    h('pre', { tabindex: 0 }, message.payload));
+    h('pre', { tabindex: 0 }, message.payload),
+  ];
+}
+
+/**
+ * @param {string} vhost
+ * @param {Message} message
+ * @param {number} index
+ * @param {number} [longest]
+ */
+function messageCard(vhost, message, index, longest) {
+  return h('article', { class: 'message' },
+    h('header', {}, h('h3', {}, `Message ${index + 1}`), payloadBadges(message, longest),
+      message.redelivered && badge('redelivered', 'warn')),
+    messageBody(vhost, message));
 }
 
 /**
@@ -93,7 +115,7 @@ export function getPanel(vhost, queue) {
     const truncate = ackmode === peek ? longestShown : undefined;
     const response = await send('POST', path('queues', vhost, queue, 'get'),
       { count, ackmode, encoding: 'auto', truncate });
-    /** @type {import('../lib/types.js').Message[]} */
+    /** @type {Message[]} */
     const messages = parseExactly(await response.text());
     outcome.replaceChildren(...messages.length === 0 ? [emptyState('No message is ready')]
       : messages.map((message, index) => messageCard(vhost, message, index, truncate)));

@@ -45,6 +45,18 @@ export function button(label, onclick, kind = '') {
 }
 
 /**
+ * A small button that keeps the focus when it has nothing to do.
+ * @param {string} label
+ * @param {boolean} isEnabled
+ * @param {() => void} action
+ * @param {string} [kind]
+ */
+export function smallButton(label, isEnabled, action, kind = '') {
+  return h('button', { 'type': 'button', 'class': `button small ${kind}`,
+    'aria-disabled': `${!isEnabled}`, 'onclick': () => isEnabled && action() }, label);
+}
+
+/**
  * @param {string} text
  * @param {Tone} [tone]
  */

@@ -1,0 +1,158 @@
+// The panel that pages through a queue's messages, and deletes or redrives them.
+
+import { getExactly, messageOf, path } from '../lib/api.js';
+import { h, render } from '../lib/dom.js';
+import { count } from '../lib/format.js';
+import { form, pairsField, selectField, submit } from './form.js';
+import { messageRow } from './message_row.js';
+import { longestShown } from './messages.js';
+import { button, emptyState, notice, panel, smallButton } from './parts.js';
+import { messageActions } from './redrive.js';
+
+/** @typedef {import('../lib/types.js').ListedMessage} ListedMessage */
+/** @typedef {{items: ListedMessage[], next: string | null}} MessagePage */
+
+/**
+ * @typedef {object} View
+ * @property {string} state Empty for all.
+ * @property {[header: string, value: string][]} filter
+ * @property {string[]} cursors The `after` of each page up to this one; the first is empty.
+ */
+
+const pageSize = 25;
+const states = ['ready', 'unacknowledged', 'delayed', 'retrying'];
+
+/**
+ * @param {import('./form.js').Values} values
+ * @returns {View}
+ */
+function firstViewOf(values) {
+  const filter = values.rows('filter');
+  // The query would be split there, and so show other messages than a redrive would move.
+  if (filter.some(([header]) => header.includes('='))) {
+    throw new Error('A header’s name in a filter cannot contain “=”.');
+  }
+  return { state: values.text('state'), filter, cursors: [''] };
+}
+
+/**
+ * Goes on past the empty pages that a long search gives.
+ * @param {string} route
+ * @param {View} view
+ * @param {() => boolean} isWanted
+ * @returns {Promise<MessagePage>}
+ */
+async function search(route, { state, filter, cursors }, isWanted) {
+  const query = new URLSearchParams({ count: `${pageSize}`, truncate: `${longestShown}` });
+  if (state) query.set('state', state);
+  for (const [header, value] of filter) query.append('filter', `${header}=${value}`);
+  let after = cursors.at(-1);
+  for (;;) {
+    if (after) query.set('after', after);
+    /** @type {MessagePage} */
+    const page = await getExactly(route, query);
+    if (page.items.length > 0 || page.next === null || !isWanted()) return page;
+    after = page.next;
+  }
+}
+
+/**
+ * @param {string} vhost
+ * @param {ListedMessage[]} messages
+ * @param {ReturnType<typeof messageActions>} actions
+ * @param {View} view
+ */
+function selectableList(vhost, messages, actions, { state, filter }) {
+  const boxes = messages.map((_, index) => (
+    h('input', { 'type': 'checkbox', 'aria-label': `Select message ${index + 1}` })));
+  const all = h('input', { type: 'checkbox' });
+  const buttons = h('div', { class: 'actions' });
+
+  function showSelection() {
+    const ids = messages.filter((_, index) => boxes[index].checked).map(({ id }) => id);
+    all.checked = ids.length === messages.length;
+    all.indeterminate = ids.length > 0 && !all.checked;
+    render(buttons,
+      ids.length > 0 && h('span', { class: 'total' }, `${count(ids.length)} selected`),
+      smallButton('Redrive selected', ids.length > 0, () => actions.redrive({ ids })),
+      smallButton('Delete selected', ids.length > 0, () => actions.remove(ids), 'danger'),
+      filter.length > 0
+        && button('Redrive matching', () => actions.redrive({ filter, state }), 'small'));
+  }
+  for (const box of boxes) box.onchange = showSelection;
+  all.onchange = () => {
+    for (const box of boxes) box.checked = all.checked;
+    showSelection();
+  };
+  showSelection();
+
+  return [
+    h('div', { class: 'selection' }, h('label', { class: 'check' }, all, 'Select page'), buttons),
+    h('ul', { class: 'listed' }, messages.map((message, index) => (
+      h('li', {}, boxes[index], messageRow(vhost, message))))),
+  ];
+}
+
+/** @param {View} view */
+function nothingIn({ state, filter, cursors }) {
+  if (cursors.length > 1) return emptyState('No more messages');
+  return emptyState(state || filter.length > 0 ? 'No message matches' : 'The queue is empty');
+}
+
+/**
+ * It does not follow the page's refreshes, which would move rows from under the pointer.
+ * @param {string} vhost
+ * @param {string} queue
+ */
+export function browserPanel(vhost, queue) {
+  const list = h('div');
+  const pager = h('div');
+  /** @type {View | undefined} */
+  let wanted;
+
+  /** @param {View} view */
+  async function show(view) {
+    wanted = view;
+    const isWanted = () => view === wanted && list.isConnected;
+    list.inert = true;
+    if (!list.hasChildNodes()) list.append(emptyState('Searching…'));
+    try {
+      const page = await search(path('queues', vhost, queue, 'messages'), view, isWanted);
+      if (!isWanted()) return;
+      list.replaceChildren(...page.items.length === 0 ? [nothingIn(view)]
+        : selectableList(vhost, page.items, actions, view));
+      render(pager, pagerOf(view, page.next));
+    } catch (error) {
+      if (!isWanted()) return;
+      list.replaceChildren(h('div', { class: 'padded', role: 'alert' },
+        notice('bad', messageOf(error))));
+      render(pager);
+    }
+    list.inert = false;
+  }
+
+  /** @type {(view: View, next: string | null) => Node | null} */
+  const pagerOf = (view, next) => {
+    const { cursors } = view;
+    if (cursors.length === 1 && next === null) return null;
+    return h('nav', { 'class': 'pager', 'aria-label': 'Pages of messages' },
+      h('span', {}, `Page ${count(cursors.length)}`),
+      smallButton('Previous', cursors.length > 1,
+        () => show({ ...view, cursors: cursors.slice(0, -1) })),
+      smallButton('Next', next !== null,
+        () => show({ ...view, cursors: [...cursors, next ?? ''] })));
+  };
+
+  const actions = messageActions(vhost, queue, () => wanted && show({ ...wanted }));
+  const fields = [
+    selectField('State', 'state', [['', 'Any'], ...states]),
+    pairsField('Header filters', 'filter', { noun: 'filter',
+      suggestions: ['x-last-death-queue', 'x-last-death-reason', 'x-group-id'],
+      hint: 'All must match. A value is compared as text.' }),
+  ];
+  // Not awaited, so that a new search can replace a long one.
+  const controls = form(fields, submit('Browse'), async (values) => void show(firstViewOf(values)));
+  controls.className = 'browse';
+  return panel('Messages', [controls, actions.node, list, pager],
+    button('Redrive all', () => actions.redrive({}), 'small'));
+}
