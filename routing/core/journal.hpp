@@ -38,6 +38,7 @@ class Journal {
   }
   // Counts message bytes that the pending batch will carry.
   void add_bytes(std::size_t bytes) { open_bytes_ += bytes; }
+  void remove_bytes(std::size_t bytes) { open_bytes_ -= bytes; }
 
   // Someone waits for `id`, so it must not be put off.
   void hurry(CommitId id) { urgent_ = urgent_ || id == pending(); }

@@ -143,6 +143,12 @@ void Backlog::start_read(Read::What what, CommitId after) {
 }
 
 std::size_t Backlog::evict() {
+  if (shelf_ == Shelf::waiting) {
+    if (const auto delayed = lanes_.find(delayed_lane); delayed != lanes_.end()) {
+      delayed->second.sort_newest();
+    }
+    if (Chunk* const latest = group_.deadlines.last_in_memory()) return latest->lane.evict(*latest);
+  }
   const auto lowest =
       std::find_if(std::reverse_iterator{lanes_.upper_bound(group_.lowest_filled)}, lanes_.rend(),
                    [](const auto& entry) { return entry.second.has_evictable(); });

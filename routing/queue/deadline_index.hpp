@@ -30,6 +30,8 @@ class DeadlineIndex {
     return &*in_memory_.begin();
   }
 
+  Chunk* last_in_memory() { return in_memory_.empty() ? nullptr : &*in_memory_.rbegin(); }
+
   // Notes that the index on disk has an entry, at or after `entry`, for a chunk not in memory.
   void left_on_disk(DeadlineCursor entry) { on_disk_ = std::min(on_disk_, entry); }
   WallTime first_on_disk() const { return on_disk_.deadline; }

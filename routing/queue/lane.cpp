@@ -8,9 +8,12 @@ namespace {
 // A chunk's bookkeeping, which counts for much when it holds a single message.
 constexpr std::size_t chunk_overhead = sizeof(Chunk) + 64;
 
-// A chunk on disk is read again for each of its deadlines, so one with many is kept small.
+// A chunk is in memory from its first deadline to its last, or is read again for each. So one with
+// many is kept small.
 constexpr std::size_t max_scattered_chunk_bytes = 4 * kib;
 constexpr Duration same_deadline = std::chrono::milliseconds{10};
+
+constexpr Sequence longest_sorted_run = 8192;
 
 std::uint32_t first_ready_in(const Chunk& chunk) {
   std::uint32_t index = chunk.cursor;
@@ -31,6 +34,7 @@ Lane::Lane(LaneGroup& group, const LaneSummary& summary)
       ready_(summary.messages),
       persistent_(summary.messages),
       mark_(std::min(summary.delivery_mark, summary.next)),
+      sorted_until_(summary.next),
       has_summary_(true),
       has_durable_deadlines_(summary.has_deadlines),
       absent_(summary.messages.count),
@@ -54,6 +58,7 @@ Sequence Lane::ready_from() const {
 }
 
 Place Lane::append(Slot&& fresh, Space space, CommitId visible_after) {
+  if (id_ == delayed_lane && next_ >= sorted_until_ + longest_sorted_run) sort_newest();
   Chunk& chunk = chunk_with_room(*fresh.message, space, fresh.expires_at);
   const Slot& slot = chunk.slots.emplace_back(std::move(fresh));
   const amqp::MessageRef& message = slot.message;
@@ -72,10 +77,33 @@ Place Lane::append(Slot&& fresh, Space space, CommitId visible_after) {
   return place;
 }
 
+void Lane::sort_newest() {
+  std::vector<Place> places;
+  for (auto entry = chunks_.lower_bound(sorted_until_); entry != chunks_.end(); ++entry) {
+    for (Place place{&entry->second, 0}; place.index < place.chunk->slots.size(); ++place.index) {
+      if (place.slot().state == SlotState::ready) places.push_back(place);
+    }
+  }
+  const auto due = [](Place place) { return place.slot().expires_at; };
+  if (!std::ranges::is_sorted(places, {}, due)) {
+    std::ranges::stable_sort(places, {}, due);
+    sorted_until_ = next_ + places.size();
+    open_ = nullptr;
+    for (const Place place : places) {
+      const Space space = place.chunk->space;
+      if (space == Space::durable) journal().remove_bytes(place.slot().message->footprint());
+      append(Slot{place.slot()}, space, {});
+      settle(place);
+    }
+  }
+  sorted_until_ = next_;
+  open_ = nullptr;
+}
+
 Chunk& Lane::chunk_with_room(const amqp::Message& message, Space space, WallTime expires_at) {
   const bool large = message.large_body() != nullptr;
   const bool scattered =
-      open_ != nullptr && abs(expires_at - open_->slots.back().expires_at) > same_deadline;
+      open_ != nullptr && abs(expires_at - open_->slots.front().expires_at) > same_deadline;
   if (open_ == nullptr || open_->space != space || large || open_->has_large_body ||
       open_->slots.size() == max_chunk_messages ||
       open_bytes_ + message.footprint() >

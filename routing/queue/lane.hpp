@@ -73,6 +73,10 @@ class Lane {
   bool has_evictable() const { return !filled_.empty(); }
   // Frees the chunk that is needed last, and returns how many bytes that had to write.
   std::size_t evict();
+  std::size_t evict(Chunk& chunk);
+  // For the delayed lane: puts the messages that came since the last call in order of their times.
+  // Each chunk then falls due over a short while, and need be read only once.
+  void sort_newest();
 
   Sequence first_unloaded() const { return loaded_until_; }
   bool should_read_ahead(Place delivered) const {
@@ -142,6 +146,7 @@ class Lane {
   SortedSet<Chunk, &Chunk::filled_link, &Chunk::first> filled_;  // With a message in memory.
   Chunk* open_ = nullptr;                                        // Not written, and not full.
   std::size_t open_bytes_ = 0;
+  Sequence sorted_until_ = 0;  // In the delayed lane. No chunk from here on is stored.
 
   List<Chunk, &Chunk::changed_link> changed_;
   Task writer_{[this] { write_changes(); }};

@@ -12,6 +12,7 @@ constexpr std::ptrdiff_t most_deleted_at_once = 32;
 }  // namespace
 
 void Lane::write_changes() {
+  if (id_ == delayed_lane) sort_newest();
   // The store takes keys faster in order.
   changed_.sort(ByMember<&Chunk::first>{});
   while (!changed_.empty()) write(changed_.front());
@@ -143,7 +144,10 @@ bool Lane::is_in_hole(Sequence first) const {
 
 std::size_t Lane::evict() {
   // Messages that are out with a consumer are seldom needed again; then come the newest.
-  Chunk& chunk = filled_.begin()->ready == 0 ? *filled_.begin() : *filled_.rbegin();
+  return evict(filled_.begin()->ready == 0 ? *filled_.begin() : *filled_.rbegin());
+}
+
+std::size_t Lane::evict(Chunk& chunk) {
   const std::size_t written = chunk.stored ? 0 : chunk.memory;
   journal().add_bytes(written);
   if (!chunk.stored || chunk.changed_link.is_linked()) write(chunk);
