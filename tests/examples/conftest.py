@@ -19,10 +19,10 @@ NODE_MODULES = ROOT / "tests/conformance/clients/amqplib/node_modules"
 class Program:
     """A running command. As on a terminal, its output and its errors are mixed."""
 
-    def __init__(self, words, directory, url, log):
+    def __init__(self, words, directory, urls, log):
         self._log = log
         # Buffered as in a user's pipe, so that a missing flush shows.
-        variables = {**os.environ, "AMQP_URL": url, "AMQP_QUEUE": "tasks", "PYTHONUNBUFFERED": ""}
+        variables = {**os.environ, **urls, "AMQP_QUEUE": "tasks", "PYTHONUNBUFFERED": ""}
         with log.open("wb") as output:
             self._process = subprocess.Popen(
                 words, cwd=directory, env=variables, stdin=subprocess.DEVNULL, stdout=output,
@@ -101,7 +101,8 @@ def start(tenant, checkout):
             pytest.skip("needs AMQP-CPP: install github.com/CopernicaMarketingSoftware/AMQP-CPP, "
                         "built with -DAMQP-CPP_LINUX_TCP=ON, and run scripts/test again")
         url = url or url_for(tenant.url, tenant.api.login, tenant.name)
-        programs.append(Program(words, checkout, url, checkout / f"{len(programs)}.log"))
+        urls = {"AMQP_URL": url, "HTTP_URL": tenant.api.url}
+        programs.append(Program(words, checkout, urls, checkout / f"{len(programs)}.log"))
         return programs[-1]
 
     yield start_one

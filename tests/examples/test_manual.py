@@ -15,3 +15,5 @@ def test_the_page_on_job_queues(pytestconfig, tenant, channel):
         exec(block, {"pika": pika, "channel": channel})
     assert tenant.api.get(tenant.route("queues", "reminders"))["messages"] == 2
     tenant.api.wait_for(tenant.route("queues", "videos"), counts())
+    tenant.api.wait_for(tenant.route("queues", "payments"), {"messages_deduplicated": 1})
+    tenant.api.wait_for(tenant.route("queues", "ledger"), counts(ready=1, unacknowledged=2))

@@ -20,10 +20,13 @@ LEFT_BEHIND = {
     "delay": {"reminders": 0},
     "backoff": {"outbox": 0, "outbox.bounced": 1},
     "visibility_timeout": {"videos": 0},
+    "deduplication": {"payments": 0},
+    "message_groups": {"ledger": 0},
+    "redrive": {"invoices": 0, "invoices.failed": 0},
     "nodejs": {"tasks": 0},
     "amqp_cpp": {"tasks": 0},
 }
-JOBS = {"delay", "backoff", "visibility_timeout"}
+JOBS = {"delay", "backoff", "visibility_timeout", "deduplication", "message_groups", "redrive"}
 ONLY_LEVERET = pytest.mark.deliberate_difference("RabbitMQ 4.2 lacks these features")
 
 
