@@ -11,6 +11,8 @@ from support.client import bodies, drain, get, wait_for_count
 HOUR_MS = 3_600_000
 TEN_YEARS_MS = 315_360_000_000
 QUORUM = {"x-queue-type": "quorum"}
+DEDUPLICATING = {"x-message-deduplication": True}
+GROUPED = {"x-message-groups": True}
 
 
 def merged(*tables):
@@ -123,3 +125,25 @@ def owners(channel, exchange, queues):
                 for queue in queues for message in drain(channel, queue)]
     assert sorted(key for key, _ in arrivals) == sorted(keys)
     return dict(arrivals)
+
+
+def keyed(value):
+    """Headers that give a message its deduplication key."""
+    return {"x-deduplication-header": value}
+
+
+def group(name):
+    """Headers that put a message in a group."""
+    return {"x-group-id": name}
+
+
+def publish_grouped(channel, queue, labels, **properties):
+    """Publishes the words of `labels`, such as "a1 b1 a2", each in its first letter's group."""
+    headers = properties.pop("headers", {})
+    for label in labels.split():
+        send(channel, "", queue, label.encode(), headers={**group(label[0]), **headers},
+             **properties)
+
+
+def labels_of(messages):
+    return b" ".join(bodies(messages)).decode()
