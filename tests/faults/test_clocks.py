@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 from pika import spec
 
+from conformance.extensions.tools import DEDUPLICATING, contents, keyed
 from support import wire
 from support.api import Api
+from support.backlog import numbered_body
 from support.client import publish, queue_exists
 from support.sockets import http_head
 from support.waiting import wait_until
@@ -134,6 +136,45 @@ def test_a_messages_ttl_follows_the_wall_clock(broker_with_clock, jump, open_cha
     api = Api(broker_with_clock.http_url)
     api.wait_for("queues/%2F/jobs", {"messages": 1})
     assert [message["payload"] for message in api.take("/", "jobs")] == ["48"]
+
+
+def test_a_deduplication_key_lasts_five_minutes(broker_with_clock, clock, open_channel):
+    channel = open_channel(broker_with_clock)
+    channel.queue_declare("jobs", arguments=DEDUPLICATING)
+    for minutes in 0, 4, 5:
+        clock.set(days=minutes / (24 * 60) * 1.001)
+        publish(channel, "jobs", b"%d" % minutes, message_id="1")
+    assert contents(channel, "jobs") == [b"0", b"5"]
+
+
+@pytest.mark.usefixtures("one_thread_count")
+def test_deduplication_keys_run_out_and_leave_the_disk(broker_with_clock, clock, jump, open_raw):
+    broker, count, size = broker_with_clock, 20_000, 1000
+    # A false clock is slow to read, so the bulk goes in without it.
+    broker.env = {}
+    broker.restart()
+    client = open_raw(broker)
+    # The messages go at once, and leave their keys.
+    client.call(spec.Queue.Declare(queue="jobs", durable=True, arguments={
+        **DEDUPLICATING, "x-cache-ttl": 36 * HOUR_MS, "x-max-length": 0, "x-queue-type": "quorum"}))
+
+    def duplicates_after_publishing(count):
+        open_raw(broker).publish_confirmed("jobs", ((b"", wire.headers_property(wire.entries(
+            keyed(wire.field("x", numbered_body(number, size)))))) for number in range(count)))
+        return broker.api("queues/%2F/jobs")["messages_deduplicated"]
+
+    assert duplicates_after_publishing(count) == 0
+    broker.env = clock.environment
+    # The start moves the keys from the log to tables.
+    broker.restart(crash=True)
+    assert broker.disk_usage(".sst") > count * size // 2
+    jump(1)
+    assert duplicates_after_publishing(10) == 10
+    jump(2)
+    assert duplicates_after_publishing(10) == 10, "keys that have run out are still in force"
+    jump(4)
+    # The store looks for space to give back every 10 s.
+    wait_until(lambda: broker.disk_usage(".sst") < count * size // 10, "the keys to go")
 
 
 def test_a_broker_that_was_frozen_blames_no_client_for_the_silence(broker, dial):

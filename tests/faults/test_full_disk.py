@@ -199,6 +199,23 @@ def test_another_program_fills_the_disk(broker, disk, publisher, open_raw, resta
     assert open_raw(broker).get("later").body == b"held back"
 
 
+def test_a_redrive_stops_when_the_disk_has_no_room_and_says_how_far_it_got(broker, disk, open_raw):
+    backlog, target = Backlog("dead", 1500, 20_000), Backlog("jobs", 0, 20_000)
+    for each in backlog, target:
+        each.fill(open_raw(broker))
+    broker.kill()
+    fill_up(disk)
+    broker.start()
+    wait_until(lambda: not (disk / "data/ballast").exists(), "the ballast to go")
+    status, _, reason = Api(broker.http_url).request(
+        "POST", "queues/%2F/dead/redrive", {"target": "jobs"}).refusal()
+    assert status == 503 and "the disk has no room to move messages" in reason
+    moved = int(reason.partition("done before that: ")[2] or 0)
+    (disk / "other").unlink()
+    target.expect_exactly(open_raw(broker), range(moved))
+    backlog.expect_exactly(open_raw(broker), range(moved, backlog.count))
+
+
 def declares_later(connect):
     try:
         client = connect()

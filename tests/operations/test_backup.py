@@ -14,6 +14,7 @@ import pytest
 
 from conformance.extensions.tools import HOUR_MS, after, backoff, contents, counts, reject_next
 from faults.damage.stock import check
+from faults.extensions.midway import EVERY_FEATURE, expect_groups_midway, stop_groups_midway
 from support import wire
 from support.api import Api
 from support.backlog import Backlog, numbered_body
@@ -81,6 +82,15 @@ def test_a_backup_has_all_that_is_durable_and_nothing_later(broker, restore, ope
     copy = open_channel(restored)
     assert contents(copy, "jobs") == [b"held", large]
     assert not queue_exists(copy.connection, "passing")
+
+
+def test_a_backup_has_the_deduplication_keys_and_the_groups(broker, restore, open_channel):
+    channel = open_channel(broker)
+    channel.queue_declare("jobs", durable=True, arguments=EVERY_FEATURE)
+    stop_groups_midway(channel, "jobs")
+    backup = back_up(broker)
+    publish(channel, "jobs", b"too late", message_id="new", delivery_mode=2)
+    expect_groups_midway(open_channel(restore(backup)), "jobs")
 
 
 def test_a_backup_under_load_has_all_that_was_confirmed_and_no_gap(broker, restore, open_raw):

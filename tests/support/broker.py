@@ -170,11 +170,11 @@ class Broker:
     def open_files(self) -> int:
         return len(os.listdir(f"/proc/{self.pid}/fd"))
 
-    def disk_usage(self) -> int:
-        """The size of the files in the data directory."""
+    def disk_usage(self, suffix: str = "") -> int:
+        """The size of the files in the data directory whose names end in `suffix`."""
         size = 0
         for folder, _, files in os.walk(self.data_dir):
-            for file in files:
+            for file in (file for file in files if file.endswith(suffix)):
                 with contextlib.suppress(FileNotFoundError):
                     size += os.path.getsize(os.path.join(folder, file))
         return size

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-pytest.register_assert_rewrite("faults.extensions.rig")
+pytest.register_assert_rewrite("faults.extensions.rig", "faults.extensions.midway")
 
 from faults.extensions.rig import LOW_MEMORY, Rig  # noqa: E402
 

@@ -2,7 +2,9 @@
 
 import pika
 
-from conformance.extensions.tools import dead_letter_to, merged
+from conformance.extensions.tools import counts, dead_letter_to, merged
+from support.api import Api, path
+from support.browsing import Browser
 from support.client import Names, close_quietly, open_connection, publish, wait_for_count
 from support.raw import RawClient
 
@@ -108,6 +110,13 @@ class Rig:
     def listed(self, queue):
         """The queue's entry in GET /api/queues, or None."""
         return next((entry for entry in self.broker.api("queues") if entry["name"] == queue), None)
+
+    def wait_for_counts(self, queue, **expected):
+        return Api(self.broker.http_url).wait_for(path("queues", "/", queue), counts(**expected))
+
+    def browser(self, queue):
+        """It is stale after a restart."""
+        return Browser(Api(self.broker.http_url), queue)
 
     def _connect(self):
         self.channel = open_connection(self.broker.url).channel()

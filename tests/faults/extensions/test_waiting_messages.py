@@ -4,18 +4,13 @@ import pytest
 from pika import spec
 
 from conformance.extensions.tools import (
-    HOUR_MS, QUORUM, after, backoff, contents, counts, deaths, header, reject_next, send,
-    taking_at_least, unix_ms)
+    HOUR_MS, QUORUM, after, backoff, contents, deaths, header, reject_next, send, taking_at_least,
+    unix_ms)
 from faults.damage.stock import check
 from faults.extensions.rig import BODY_SIZE, DEEP, read_numbers
-from support.api import Api, path
 from support.client import drain, get, wait_for_count
 from support.memory import MemoryWatch
 from support.waiting import wait_until
-
-
-def wait_for_counts(rig, queue, **expected):
-    return Api(rig.broker.http_url).wait_for(path("queues", "/", queue), counts(**expected))
 
 
 def test_waiting_messages_and_their_counts_survive(rig, crash):
@@ -28,12 +23,12 @@ def test_waiting_messages_and_their_counts_survive(rig, crash):
     rig.sync()
     for _ in range(2):
         rig.restart(crash)
-        assert wait_for_counts(rig, classic, ready=1, delayed=2, retrying=1)["message_bytes"] == 26
-        wait_for_counts(rig, quorum, ready=1, delayed=3, retrying=1)
+        assert rig.wait_for_counts(classic, ready=1, delayed=2, retrying=1)["message_bytes"] == 26
+        rig.wait_for_counts(quorum, ready=1, delayed=3, retrying=1)
 
     assert rig.channel.queue_purge(classic).method.message_count == 4
     rig.restart(crash)
-    wait_for_counts(rig, classic)
+    rig.wait_for_counts(classic)
 
 
 def test_delayed_messages_keep_their_due_order_over_restarts(rig, crash):
@@ -101,7 +96,7 @@ def test_a_delaying_exchange_survives(rig, crash):
         rig.restart(crash)
         assert header(get(rig.channel, queue, auto_ack=True), "x-delay") == -300
     send(rig.channel, exchange, "a.b", headers={"x-delay": HOUR_MS})
-    wait_for_counts(rig, queue, delayed=1)
+    rig.wait_for_counts(queue, delayed=1)
 
 
 def test_a_visibility_timeout_replaces_the_brokers_consumer_timeout(start_rig):
@@ -119,7 +114,7 @@ def test_a_deep_backlog_is_released_in_due_order(rig, delivery_mode):
     rig.fill(queue, 2 * DEEP, delivery_mode,
              lambda number: {"headers": after(HOUR_MS if number % 2 else 500)})
     assert rig.numbers_in(queue, DEEP) == list(range(0, 2 * DEEP, 2))
-    wait_for_counts(rig, queue, delayed=DEEP)
+    rig.wait_for_counts(queue, delayed=DEEP)
 
 
 def test_crashes_amid_releases_neither_lose_nor_repeat_a_message(rig):
@@ -151,7 +146,7 @@ def test_delayed_messages_may_outgrow_the_memory_limit(start_rig, sanitized):
     rig.fill(queue, count, properties_of=lambda number: {"headers": after(HOUR_MS)})
     assert watch.peak() < limit or sanitized
     rig.restart(crash=True)
-    wait_for_counts(rig, queue, delayed=count)
+    rig.wait_for_counts(queue, delayed=count)
 
 
 @pytest.mark.parametrize("flags", [[], ["--repair"]], ids=["check", "repair"])
@@ -166,4 +161,4 @@ def test_a_check_counts_and_keeps_waiting_messages(rig, crash, flags):
     assert (verdict.status, verdict.counts) == (0, (5, 0, 0)), verdict.text
     rig.start()
     assert len(drain(rig.channel, queue)) == 2
-    wait_for_counts(rig, queue, delayed=2, retrying=1)
+    rig.wait_for_counts(queue, delayed=2, retrying=1)

@@ -9,6 +9,8 @@ from pika import spec
 from faults.limits.edges import KIB, MIB, check_edge, check_refusal
 from support import wire
 from support.api import EVERYTHING, Api
+from support.backlog import Backlog
+from support.browsing import Browser
 
 POLICY = {"pattern": "^never$", "definition": {"max-length": 1}}
 MESSAGE = {"routing_key": "q", "properties": {}, "payload": "", "payload_encoding": "string"}
@@ -136,6 +138,36 @@ def test_a_get_stops_with_the_message_that_passes_its_limit(unsanitized, start_c
     got = Api(broker.http_url).take("/", "q")
     assert [message["payload_bytes"] for message in got] == sizes[:-1]
     assert client.message_count("q") == 1
+
+
+@pytest.mark.limit("A page of messages")
+def test_a_page_of_messages(start_capped, open_raw):
+    broker = start_capped("--memory-limit", "64MiB", mib=128)
+    browser = Browser(Api(broker.http_url), "q")
+    Backlog("q", 1001, 8).fill(open_raw(broker))
+    check_edge(lambda count: browser.api.request("GET", browser.page_route(count=count)), 1000,
+               "'count': expected at most 1000")
+    assert [len(page) for page in browser.pages(count=1000)] == [1000, 1]
+
+    # A reply takes 2 MiB under this memory limit.
+    open_raw(broker).call(spec.Queue.Purge(queue="q"))
+    open_raw(broker).publish_confirmed("q", [(b"x" * MIB, wire.NO_PROPERTIES)] * 3)
+    for truncate, sizes in (MIB // 2, [3]), (MIB, [2, 1]):
+        assert [len(page) for page in browser.pages(truncate=truncate) if page] == sizes
+
+
+@pytest.mark.limit("A filter on messages", "Ids in a deletion or a redrive")
+def test_the_choice_of_messages(api):
+    browser = Browser(api, "q")
+    api.put(browser.route)
+    for request in [
+        lambda names: ("GET", browser.page_route(filter=[f"{name}=1" for name in names])),
+        lambda names: ("POST", f"{browser.route}/redrive", {"filter": dict.fromkeys(names, 1)}),
+    ]:
+        check_edge(lambda count: api.request(*request(range(count))), 32, "at most 32 headers")
+    for action in "messages/delete", "redrive":
+        check_edge(lambda count: api.request("POST", f"{browser.route}/{action}", {
+            "ids": [f"0-{number:x}-0-0" for number in range(count)]}), 10_000, "at most 10000")
 
 
 @pytest.mark.limit("`consumer_details` of a queue or channel")
