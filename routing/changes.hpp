@@ -255,6 +255,7 @@ struct ReadDue {
   DeadlineCursor from;
   WallTime through;
   Shelf shelf = Shelf::ready;
+  std::vector<Position> in_memory;  // Where some chunks start that need no reading, in order.
 };
 
 // When each of these deduplication keys was last seen.

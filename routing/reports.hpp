@@ -116,6 +116,7 @@ struct HostReport : HostStats<Readings> {
     }
     churn += other.churn;
     octets += other.octets;
+    duplicates += other.duplicates;
     exchanges += other.exchanges;
     unreadable_queues += other.unreadable_queues;
     return *this;

@@ -67,6 +67,7 @@ struct HostStats {
   std::array<OfQueueType, 2> by_type;  // Classic, then quorum.
   Form<ChurnStat> churn;
   Form<OctetStat> octets;
+  std::uint64_t duplicates = 0;
 };
 
 }  // namespace routing

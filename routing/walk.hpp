@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -7,7 +8,7 @@
 
 #include "amqp/error.hpp"
 #include "amqp/message.hpp"
-#include "routing/types.hpp"
+#include "routing/lanes.hpp"
 
 namespace routing {
 
@@ -21,14 +22,23 @@ struct MessagePlace {
   auto operator<=>(const MessagePlace&) const = default;
 };
 
+// Blocked messages are older than those in the line, and the rest are not ready yet.
+inline constexpr std::array shelves_in_order{Shelf::blocked, Shelf::ready, Shelf::waiting};
+
+inline bool is_visited_before(const MessagePlace& left, const MessagePlace& right) {
+  const auto turn = [](LaneId lane) {
+    return std::pair{std::ranges::find(shelves_in_order, shelf_of(lane)), -lane};
+  };
+  return left.lane == right.lane ? left < right : turn(left.lane) < turn(right.lane);
+}
+
 struct WalkCursor {
   LaneId lane = 0;
   Sequence chunk = 0;
   std::uint32_t index = 0;
   // Where the lane ended when the walk came to it, so that one that feeds itself ends too.
   Sequence end = 0;
-
-  bool operator==(const WalkCursor&) const = default;
+  WallTime started_at;  // A redrive leaves alone what has come since.
 };
 
 enum class MessageState : std::uint8_t { ready, unacknowledged, delayed, retrying };

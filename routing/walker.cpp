@@ -10,9 +10,6 @@ namespace {
 constexpr std::size_t steps_per_slice = 2048;
 constexpr std::size_t bytes_per_slice = mib;
 
-// Blocked messages are older than those in the line, and the rest are not ready yet.
-constexpr std::array shelves_in_order{Shelf::blocked, Shelf::ready, Shelf::waiting};
-
 // Null at the end.
 Lane* lane_after(Queue& queue, std::optional<LaneId> last) {
   const auto* shelf =
@@ -107,7 +104,8 @@ Walker::Step Walker::visit_next(Queue& queue) {
   if (lane == nullptr || cursor->chunk + cursor->index >= std::min(cursor->end, lane->next())) {
     const Lane* const next = lane_after(queue, cursor ? std::optional{cursor->lane} : std::nullopt);
     walk_->is_through = next == nullptr;
-    if (next != nullptr) cursor = {next->id(), 0, 0, next->next()};
+    const WallTime started_at = cursor ? cursor->started_at : host_.context.now.wall;
+    if (next != nullptr) cursor = {next->id(), 0, 0, next->next(), started_at};
     return Step::made;
   }
 
@@ -115,15 +113,22 @@ Walker::Step Walker::visit_next(Queue& queue) {
   Sequence first = cursor->chunk;
   Chunk* const chunk = shelf.chunk_from(*lane, first);
   if (first != cursor->chunk) {
-    *cursor = {cursor->lane, first, 0, cursor->end};
+    cursor->chunk = first;
+    cursor->index = 0;
     return Step::made;
   }
   if (chunk == nullptr) return Step::awaits_page;
   if (cursor->index >= chunk->slots.size()) {
-    *cursor = {cursor->lane, chunk->end(), 0, cursor->end};
+    cursor->chunk = chunk->end();
+    cursor->index = 0;
     return Step::made;
   }
-  const Step step = visit(queue, shelf, {chunk, cursor->index});
+  const Place place{chunk, cursor->index};
+  // One from the future is from before the clock was set back.
+  const WallTime came_at = place.slot().enqueued_at;
+  const bool is_new = walk_->purpose == Walk::Purpose::redrive && cursor->started_at < came_at &&
+                      came_at <= host_.context.now.wall;
+  const Step step = is_new ? Step::made : visit(queue, shelf, place);
   if (step == Step::made) ++cursor->index;
   return step;
 }

@@ -42,7 +42,10 @@ class SpaceReader {
                    page_.next_due = entry;
                    return false;
                  }
-                 read_chunks(entry.lane, {entry.first, entry.first + 1}, false);
+                 if (!std::ranges::binary_search(asked.in_memory,
+                                                 routing::Position{entry.lane, entry.first})) {
+                   read_chunks(entry.lane, {entry.first, entry.first + 1}, false);
+                 }
                  return true;
                });
   }

@@ -1,6 +1,7 @@
 #include "routing/client/transaction.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace routing {
@@ -61,11 +62,14 @@ bool Transaction::knows_its_keys(Task& retry) {
 
 amqp::MaybeError Transaction::check_room() const {
   std::unordered_map<const Queue*, Tally> incoming;
+  std::set<std::pair<const Queue*, std::string>> keys;
   for (const Routed& routed : publishes_) {
     for (const auto& queue : routed.queues) {
+      if (queue->options().overflow == Overflow::drop_head || queue->deleted()) continue;
       const amqp::Message& message = *routed.versions.original().message;
-      if (queue->options().overflow == Overflow::drop_head || queue->deleted() ||
-          queue->is_duplicate(message)) {
+      const std::string key = queue->deduplicates() ? deduplication_key(message) : "";
+      if (!key.empty() &&
+          (queue->seen_keys().has_seen(key) || !keys.emplace(queue.get(), key).second)) {
         continue;
       }
       Tally& total = incoming[queue.get()];

@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace routing {
+namespace {
+
+constexpr Duration read_ahead_of_time = std::chrono::milliseconds{20};
+
+}  // namespace
 
 Backlog::Backlog(Context& context, QueueId queue, Shelf shelf)
     : group_{context, queue, {context.memory, [this] { return evict(); }}, {}, {}, {}, {}}, shelf_(shelf) {}
@@ -79,7 +84,13 @@ Chunk* Backlog::due_chunk() {
   if (group_.deadlines.first_on_disk() <= now && !reading_) {
     CommitId after{};
     for (auto& [id, lane] : lanes_) after = std::max(after, lane.begin_read());
-    start_read(ReadDue{group_.deadlines.begin_read(), now, shelf_}, after);
+    ReadDue due{group_.deadlines.begin_read(), now, shelf_};
+    // Runs of delayed messages are merged, so most chunks that are due are half through already.
+    if (shelf_ == Shelf::waiting) {
+      due.through += read_ahead_of_time;
+      due.in_memory = group_.deadlines.in_memory_through(due.through);
+    }
+    start_read(std::move(due), after);
   }
   return nullptr;
 }

@@ -30,6 +30,15 @@ class DeadlineIndex {
     return &*in_memory_.begin();
   }
 
+  std::vector<Position> in_memory_through(WallTime time) const {
+    std::vector<Position> starts;
+    for (auto chunk = in_memory_.begin(); chunk != in_memory_.end() && chunk->due.deadline <= time;
+         ++chunk) {
+      starts.push_back({chunk->due.lane, chunk->first});
+    }
+    std::ranges::sort(starts);
+    return starts;
+  }
   Chunk* last_in_memory() { return in_memory_.empty() ? nullptr : &*in_memory_.rbegin(); }
 
   // Notes that the index on disk has an entry, at or after `entry`, for a chunk not in memory.

@@ -194,15 +194,11 @@ amqp::MaybeError Queue::check_ids(const amqp::Message& message) const {
   return options_.has_groups ? check_group(message) : std::nullopt;
 }
 
-bool Queue::is_duplicate(const amqp::Message& message) const {
-  const std::string key = deduplicates() ? deduplication_key(message) : "";
-  return !key.empty() && seen_keys_->has_seen(key);
-}
-
 bool Queue::publish_once(const amqp::MessageRef& message, const Traits& traits) {
   const std::string key = deduplicates() ? deduplication_key(*message) : "";
   if (!key.empty() && seen_keys_->has_seen(key)) {
     ++duplicates_;
+    ++context_.stats.duplicates;
     return true;
   }
   if (!publish_atomically(message, traits)) return false;

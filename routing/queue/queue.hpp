@@ -73,9 +73,8 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   SeenKeys& seen_keys();
   // Whether the headers that its options make it read are valid.
   amqp::MaybeError check_ids(const amqp::Message& message) const;
-  // These two require an answer from seen_keys() about the message's key, if it deduplicates.
-  bool is_duplicate(const amqp::Message& message) const;
   // As publish_atomically(), but a duplicate is dropped, and counts as taken.
+  // Requires: if it deduplicates, seen_keys() has answered about the message's key.
   bool publish_once(const amqp::MessageRef& message, const Traits& traits);
 
   amqp::MaybeError check_subscribe(bool exclusive);

@@ -189,6 +189,7 @@ Response summed(Call& call) {
   channels.stats = report.messages();
   QueueLoad queues = census.load;
   queues.stats = report.of_queues();
+  queues.duplicates = report.duplicates;
   queues.dead_letters_dropped = 0;
   for (const auto& of_type : report.by_type)
     queues.dead_letters_dropped += of_type.dead_letters.total(routing::DeathStat::dropped);

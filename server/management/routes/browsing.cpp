@@ -1,5 +1,8 @@
 // Looking through a queue's messages, deleting some, and moving dead letters back.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <charconv>
 
 #include "server/management/call.hpp"
@@ -25,38 +28,40 @@ constexpr std::array state_names{"ready"sv, "unacknowledged"sv, "delayed"sv, "re
 constexpr std::array skip_names{"gone"sv, "unacknowledged"sv, "no_origin"sv, "no_target"sv,
                                 "target_full"sv};
 
-// A message's id and a cursor are each a lane, a chunk, an index and one more number.
-using Token = std::tuple<routing::LaneId, routing::Sequence, std::uint32_t, std::uint64_t>;
-
-std::string token_text(const Token& token) {
-  const auto& [lane, chunk, index, last] = token;
-  return fmt::format("{:x}-{:x}-{:x}-{:x}", lane, chunk, index, last);
+// A message's id and a cursor are each some numbers, the last of which is a time.
+template <typename... Numbers>
+std::string token_text(Numbers... numbers) {
+  return fmt::format("{:x}", fmt::join(std::array{static_cast<std::uint64_t>(numbers)...}, "-"));
 }
 
-Token parse_token(std::string_view key, std::string_view text, std::string_view expected) {
-  Token token;
+std::int64_t ticks_of(routing::WallTime time) { return time.time_since_epoch().count(); }
+
+// False unless token_text() would give `text`.
+bool read_token(std::string_view text, routing::WallTime& time, auto&... numbers) {
   std::string_view rest = text;
   const auto read = [&](auto& number) {
     const std::string_view digits = rest.substr(0, rest.find('-'));
     std::from_chars(digits.data(), digits.data() + digits.size(), number, 16);
     rest.remove_prefix(std::min(digits.size() + 1, rest.size()));
   };
-  std::apply([&](auto&... numbers) { (read(numbers), ...); }, token);
-  if (token_text(token) != text) {
-    throw Invalid("'{}': expected {}, got '{:.100}'", key, expected, text);
-  }
-  return token;
+  std::int64_t ticks = 0;
+  (read(numbers), ..., read(ticks));
+  time = routing::WallTime{routing::Duration{ticks}};
+  return token_text(numbers..., ticks) == text;
 }
 
 Json next_of(const Walk& walk) {
   if (walk.is_through || !walk.cursor) return {};
-  return token_text({walk.cursor->lane, walk.cursor->chunk, walk.cursor->index, walk.cursor->end});
+  const auto& [lane, chunk, index, end, started_at] = *walk.cursor;
+  return token_text(lane, chunk, index, end, ticks_of(started_at));
 }
 
 void read_cursor(Fields& in, Walk& walk) {
-  if (const auto after = in.text("after")) {
-    walk.cursor = std::make_from_tuple<routing::WalkCursor>(
-        parse_token("after", *after, "the 'next' of an earlier answer"));
+  const auto after = in.text("after");
+  if (!after) return;
+  auto& [lane, chunk, index, end, started_at] = walk.cursor.emplace();
+  if (!read_token(*after, started_at, lane, chunk, index, end)) {
+    throw Invalid("'after': expected the 'next' of an earlier answer, got '{:.100}'", *after);
   }
 }
 
@@ -68,13 +73,12 @@ void read_ids(Fields& in, Walk& walk) {
   }
   std::vector<routing::MessagePlace>& chosen = walk.chosen.emplace();
   for (const std::string& id : *ids) {
-    const auto [lane, chunk, index, time] = parse_token("ids", id, "the 'id' of a listed message");
-    chosen.push_back({lane, chunk, index, routing::WallTime{routing::Duration{time}}});
+    auto& [lane, chunk, index, enqueued_at] = chosen.emplace_back();
+    if (!read_token(id, enqueued_at, lane, chunk, index)) {
+      throw Invalid("'ids': expected the 'id' of a listed message, got '{:.100}'", id);
+    }
   }
-  // Higher lanes are visited first, and each from its start.
-  std::ranges::sort(chosen, [](const auto& left, const auto& right) {
-    return left.lane != right.lane ? left.lane < right.lane : right < left;
-  });
+  std::sort(chosen.rbegin(), chosen.rend(), routing::is_visited_before);
   chosen.erase(std::unique(chosen.begin(), chosen.end()), chosen.end());
 }
 
@@ -149,7 +153,7 @@ Json found_json(const routing::FoundMessage& found, bool in_base64, std::size_t 
   };
   const auto& [lane, chunk, index, enqueued_at] = found.place;
   Json view = message_json(*found.message, in_base64, longest);
-  view["id"] = token_text({lane, chunk, index, enqueued_at.time_since_epoch().count()});
+  view["id"] = token_text(lane, chunk, index, ticks_of(enqueued_at));
   view["state"] = state_names.at(static_cast<std::size_t>(found.state));
   view["enqueued_at"] = unix_ms(enqueued_at);
   view["delivery_count"] = found.returns;
@@ -190,9 +194,12 @@ Response browse(Call& call) {
 }
 
 Json carry_out(HostRunner& host, const std::shared_ptr<Walk>& walk, const std::string& verb) {
+  // Whoever gives a limit reads `next`.
+  const bool may_end_early = walk->limit != UINT64_MAX && !walk->chosen;
+  const auto end_by = std::chrono::steady_clock::now() + longest_search;
   do {
     take_slice(host, walk);
-  } while (goes_on(*walk));
+  } while (goes_on(*walk) && !(may_end_early && std::chrono::steady_clock::now() > end_by));
   Json skipped = Json::object();
   for (std::size_t reason = 0; reason < skip_names.size(); ++reason) {
     if (const auto count = walk->skipped.at(reason))
@@ -218,7 +225,7 @@ Response redrive(Call& call) {
   read_ids(in, *walk);
   read_cursor(in, *walk);
   walk->target = in.name("target");
-  walk->limit = in.integer("limit", 1).value_or(INT64_MAX);
+  if (const auto limit = in.integer("limit", 1)) walk->limit = *limit;
   refuse_unread(in, "filter, ids, limit, target or after");
   if (walk->chosen && walk->cursor) throw Invalid("'after' cannot be given with 'ids'");
 
