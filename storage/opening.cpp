@@ -125,6 +125,9 @@ rocksdb::Options options_for(routing::Space space, const Settings& settings) {
   options.max_write_buffer_number = 2;
   // A flush reaches the disk in steps, so that no commit's sync waits behind all of it.
   options.bytes_per_sync = mib;
+  // Spares the lookup of a new deduplication key a search of the write buffers.
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
   options.allow_concurrent_memtable_write = false;
   options.memtable_insert_with_hint_prefix_extractor = std::make_shared<LanePrefix>();
 
