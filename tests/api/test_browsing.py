@@ -170,11 +170,13 @@ class TestBrowsing:
     def test_a_token_with_any_numbers_does_no_harm(self, api, declare, channel):
         browser = one_of_each(declare, channel, {})
         lanes = {item["id"].partition("-")[0] for item in browser.items()} | {"0", "7fff", "ffff"}
-        tokens = [f"{lane}-{chunk}-{index}-{'f' * 16}" for lane in lanes
+        places = [f"{lane}-{chunk}-{index}" for lane in lanes
                   for chunk in ("0", "1", "f" * 16) for index in ("0", "f" * 8)]
-        for token in tokens:
-            assert len(browser.items(after=token)) <= 6
-        assert browser.delete(tokens) == {"deleted": 0, "skipped": {"gone": len(tokens)}}
+        latest = "7" + "f" * 15
+        for place in places:
+            assert len(browser.items(after=f"{place}-{'f' * 16}-{latest}")) <= 6
+        assert browser.delete([f"{place}-{latest}" for place in places]) == {
+            "deleted": 0, "skipped": {"gone": len(places)}}
 
 
 class TestDeleting:
