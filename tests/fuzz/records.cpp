@@ -6,6 +6,7 @@
 #include "tests/fuzz/catalog_checks.hpp"
 #include "tests/fuzz/host.hpp"
 #include "tests/fuzz/json_mutation.hpp"
+#include "tests/fuzz/samples.hpp"
 #include "tests/fuzz/store_seeds.hpp"
 #include "tests/unit/requests.hpp"
 
@@ -54,6 +55,9 @@ void check_entry(Tag tag, std::string_view key, std::string_view value) {
   if (tag == Tag::exchange) check_definition(value, decode_exchange(value));
   if (tag == Tag::queue) check_definition(value, decode_queue(value));
   if (tag == Tag::lane) expect_same(value, encoded(decode_lane(value)));
+  if (tag == Tag::seen_summary) expect_same(value, encoded(decode_seen_summary(value)));
+  if (tag == Tag::seen_key) expect_same(value, encoded(decode_time(value)));
+  if (tag == Tag::group) expect_same(value, encoded(decode_group(value)));
   if (tag == Tag::last_queue_id) expect_same(value, encoded(decode_number(value)));
   if (tag == Tag::discard) expect_same(key, discard_key(host_id, parse_discard_key(key).discard));
   if (tag == Tag::binding) {
@@ -89,9 +93,10 @@ void drain(Host& host) {
   routing::Cursor cursor;
   for (const routing::QueueReport& queue : host->inspect().queues(cursor)) {
     const std::string& name = queue.definition.name;
+    host->advance(std::make_shared<routing::Walk>(routing::Walk{.user = "guest", .queue = name}));
     host.send({{1, request(amqp::BasicGet{name})},
                {1, routing::Settle{0, true, routing::Outcome::requeue}},
-               {1, publish({"", name}, "new", {.persistent = true})}});
+               {1, publish({"", name}, "new", {.persistent = true}, job_headers("1").view())}});
     host.settle();
     host.pass(2s);
     host.send({{1, request(amqp::BasicConsume{.queue = name})}});

@@ -20,6 +20,19 @@ inline amqp::FieldTable table_of_every_type() {
   return table.add_array("A", amqp::FieldArray{}.add_table({}, inner.view()).view());
 }
 
+inline amqp::FieldTable job_queue_arguments() {
+  return amqp::FieldTable{}
+      .add_boolean("x-message-deduplication", true)
+      .add_integer("x-cache-ttl", 60'000)
+      .add_boolean("x-message-groups", true)
+      .add_integer("x-max-priority", 2)
+      .add_integer("x-delayed-retry-min", 1000);
+}
+
+inline amqp::FieldTable job_headers(std::string_view key) {
+  return amqp::FieldTable{}.add_text("x-deduplication-header", key).add_integer("x-group-id", 7);
+}
+
 inline std::string every_property() {
   const auto keys = amqp::FieldArray{}.add_text({}, "b");
   const auto headers = amqp::FieldTable{}

@@ -134,13 +134,27 @@ std::vector<Steps> of_queues() {
        act(Act::toggle_alarm), put(), act(Act::toggle_reading), act(Act::toggle_alarm), wait(20)}};
 }
 
+std::vector<Steps> of_jobs() {
+  const Step get = ask(BasicGet{"a"});
+  const auto job = [](std::string_view key, std::uint8_t priority = 0) {
+    return put(3, {.headers = job_headers(key).view(), .delivery_mode = 2, .priority = priority});
+  };
+  return {{client(1), queue("a", job_queue_arguments()), ask(ConfirmSelect{}), job("1"), job("1"),
+           job("2", 2), put(3, {.message_id = "1"}), consume("c"), ask(BasicReject{1, true}),
+           wait(11), ask(BasicAck{2}), wait(700), job("1"), ask(QueueDelete{"a"})},
+          {client(1), queue("a", job_queue_arguments().add_integer("x-visibility-timeout", 100)),
+           ask(TxSelect{}), job("1"), job("1"), job("2"), ask(TxCommit{}), get, get, wait(2),
+           act(Act::restart_host), client(1), act(Act::toggle_disk), job("2"), job("3"),
+           act(Act::toggle_disk), get, ask(QueuePurge{"a"})}};
+}
+
 }  // namespace
 
 Steps handshake_steps() { return handshake_with("PLAIN", "\0guest\0guest"s); }
 
 Inputs session_seeds() {
   Inputs inputs;
-  for (const auto& group : {of_framing(), of_routing(), of_queues()}) {
+  for (const auto& group : {of_framing(), of_routing(), of_queues(), of_jobs()}) {
     for (const Steps& session : group) inputs.push_back(input_of(session));
   }
   return inputs;

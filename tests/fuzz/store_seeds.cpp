@@ -48,6 +48,10 @@ routing::Command put(std::string_view body, routing::Duration ttl = routing::for
   return {1, publish({"", "a"}, body, {ttl, priority, true})};
 }
 
+routing::Command job(std::string_view key) {
+  return {1, publish({"", "a"}, key, {.persistent = true}, job_headers(key).view())};
+}
+
 std::string catalog_of(std::string_view definitions) {
   server::Blueprint blueprint;
   server::read_definitions(server::parse_json(definitions), server::Catalog{{}}, {}, blueprint);
@@ -102,6 +106,8 @@ Inputs store_seeds() {
                   {1, routing::Settle{1}},
                   requeue(2),
                   command_for(TxCommit{})}),
+      stored_for({declare("a", job_queue_arguments()), job("1"), job("2"), job("3"), get, get}),
+      stored_for({declare("a", job_queue_arguments()), job("1"), job("2"), get, requeue(1), get}),
       leftovers(),
       catalog_of(R"({"vhosts": [{"name": "v", "limits": {"max-queues": 1}}], "policies": [{"name":
         "p", "vhost": "v", "pattern": "", "definition": {"expires": 9}}], "global_parameters":

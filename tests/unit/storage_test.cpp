@@ -48,6 +48,32 @@ TEST_CASE("definitions and summaries survive a round trip, and damaged ones thro
   CHECK((storage::parse_binding_key(storage::binding_key(host_id, binding)) == binding));
 }
 
+TEST_CASE("the records of keys and groups survive a round trip, and damaged ones throw",
+          "[storage]") {
+  const WallTime time{Duration{9}};
+  check_record(time, storage::decode_time);
+  check_record(SeenSummary{queue_id, {3, 5}, time}, storage::decode_seen_summary);
+  for (const SequenceRange generations : {SequenceRange{3, 6}, SequenceRange{3, 2}}) {
+    CHECK_THROWS_AS(storage::decode_seen_summary(encoded(SeenSummary{queue_id, generations})),
+                    StorageError);
+  }
+
+  GroupRecord group{queue_id, UINT64_MAX, first_blocked_lane + 1, 7};
+  check_record(group, storage::decode_group);
+  const std::size_t without_leader = encoded(group).size();
+  group.leader = Position{retrying_lane, 8};
+  const std::string bytes = encoded(group);
+  CHECK((storage::decode_group(bytes) == group));
+  CHECK_THROWS_AS(storage::decode_group(bytes + '\0'), StorageError);
+  for (std::size_t size = without_leader + 1; size < bytes.size(); ++size) {
+    CHECK_THROWS_AS(storage::decode_group(bytes.substr(0, size)), StorageError);
+  }
+  for (const GroupRecord& misplaced : {GroupRecord{queue_id, 1, delayed_lane},
+                                       GroupRecord{queue_id, 1, 0, 0, {{first_blocked_lane, 0}}}}) {
+    CHECK_THROWS_AS(storage::decode_group(encoded(misplaced)), StorageError);
+  }
+}
+
 Slot slot_of(const amqp::MessageRef& message) {
   return {.message = message, .body_size = static_cast<std::uint32_t>(message->body().size())};
 }
@@ -168,6 +194,33 @@ TEST_CASE("a sweep resumes after reopening, and spares what is outside its range
 }
 
 PutQueue put_queue(std::uint64_t id) { return {{QueueId{id}, fmt::format("queue-{}", id)}}; }
+
+TEST_CASE("a key is read at its latest time, and goes with its generation", "[storage]") {
+  const auto at = [](int time) { return WallTime{Duration{time}}; };
+  const std::string binary{"a\0\xFF"sv};
+  Disk disk;
+  const auto times = [&] {
+    const ReadSeen asked{{0, 2},
+                         std::make_shared<std::vector<std::string>>(
+                             std::vector<std::string>{"a", binary, "b", "c"})};
+    return disk.engine().read(host_id, {queue_id, asked}).seen_at;
+  };
+  PutSeenKeys older{Space::durable, queue_id, 0, {{"a", at(1)}, {binary, at(2)}, {"b", at(3)}}};
+  // So many are swept as a range.
+  for (int filler = GENERATE(0, 3000); filler > 0; --filler) {
+    older.keys.push_back({std::to_string(filler), at(1)});
+  }
+  disk.commit({older, PutSeenKeys{Space::durable, queue_id, 1, {{"a", at(4)}}},
+               PutSeenKeys{Space::spill, queue_id, 1, {{"b", at(5)}}},
+               PutSeenKeys{Space::durable, QueueId{2}, 0, {{"c", at(6)}}}});
+  CHECK((times() == std::vector{at(4), at(2), at(5), never}));
+
+  disk.commit({Discard{Space::durable, queue_id, seen_keys_lane, {0, 1}}});
+  disk.close();
+  disk.sweep_all();
+  CHECK((times() == std::vector{at(4), never, never, never}));
+  CHECK((disk.message_keys() == std::map<Tag, std::size_t>{{Tag::seen_key, 2}}));
+}
 
 TEST_CASE("a commit syncs its batches once, and only if one is durable", "[storage]") {
   Disk disk;
