@@ -22,6 +22,14 @@ add_executable(unit_tests
   simulation/clients.cpp
   simulation/faulty_file_system.cpp
   simulation/history.cpp
+  simulation/jobs/crew.cpp
+  simulation/jobs/jobs_test.cpp
+  simulation/jobs/key_checks.cpp
+  simulation/jobs/ledger.cpp
+  simulation/jobs/ledger_audit.cpp
+  simulation/jobs/overseer.cpp
+  simulation/jobs/plan.cpp
+  simulation/jobs/workday.cpp
   simulation/letter.cpp
   simulation/machine.cpp
   simulation/model_channels.cpp
@@ -33,6 +41,7 @@ add_executable(unit_tests
   simulation/scenario.cpp
   simulation/simulation.cpp
   simulation/simulation_test.cpp
+  simulation/testbed.cpp
   simulation/topology_model.cpp
   storage_test.cpp)
 join_sources(unit_tests)

@@ -9,7 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using routing::Duration;
-using routing::kib;
 using routing::mib;
 using routing::Outcome;
 using std::chrono::milliseconds;
@@ -21,19 +20,13 @@ constexpr Duration timer_slack = 100ms;
 constexpr const char* relay = "relay";
 constexpr const char* stock = "stock";
 
-routing::Settings any_settings(Random& random) {
-  return {.message_memory = random.one_of<std::size_t>({1, 4 * kib, 60 * kib, 64 * mib}),
-          .write_memory = random.one_of<std::size_t>({2 * kib, 64 * kib, 16 * mib}),
-          .overrun_memory = random.one_of<std::size_t>({0, 2 * mib}),
-          .consumer_timeout = usual_consumer_timeout};
-}
-
 }  // namespace
 
 Scenario::Scenario(Random& random, Hazards hazards, Totals& totals)
     : random_(random),
       hazards_(std::move(hazards)),
-      simulation_(random, any_settings(random), hazards_.store_memory, totals) {
+      simulation_(random, any_settings(random, usual_consumer_timeout), hazards_.store_memory,
+                  totals) {
   add_client_steps();
   add_world_steps();
 }
@@ -84,7 +77,7 @@ void Scenario::add_world_steps() {
 void Scenario::run(int step_count) {
   for (int step = 0; step < step_count; ++step) {
     try {
-      survive([this] { steps_.take_any(); });
+      simulation_.survive([this] { steps_.take_any(); }, [this] { recover(); });
     } catch (const std::exception& failure) {
       expect(false, "step {}: {}", step, failure.what());
     }
@@ -94,25 +87,10 @@ void Scenario::run(int step_count) {
   drain();
 }
 
-void Scenario::survive(std::function<void()> step) {
-  Machine& machine = simulation_.machine;
-  const auto before_start = [this] {
+void Scenario::recover() {
+  simulation_.recover(milliseconds{random_.below(300)}, [this] {
     if (random_.percent(25)) plan_fault(Phase::recovery);
-  };
-  for (;; step = [&] { simulation_.recover(milliseconds{random_.below(300)}, before_start); }) {
-    try {
-      step();
-      return;
-    } catch (const Simulation::Down&) {
-      continue;
-    } catch (const storage::DamageError&) {
-      throw;
-    } catch (const storage::StorageError&) {
-      if (!machine.is_struck()) throw;
-    }
-    // After a failure the broker opens its store again, unless the power goes first.
-    if (!machine.is_down() && random_.percent(20)) machine.strike_now(Fault::power_cut);
-  }
+  });
 }
 
 Channel& Scenario::new_channel() {
@@ -214,15 +192,6 @@ void Scenario::strike_in_atomic_step() {
   }
   simulation_.disconnect(channel.connection);
   simulation_.come_to_rest();
-}
-
-void Scenario::plan_fault(Phase phase) {
-  // About as many file operations as each phase takes, and a few commits' worth.
-  constexpr std::array<std::size_t, phase_names.size()> lengths{1, 16, 3, 20, 12, 36, 40};
-  const Fault fault = *random_.place_in(hazards_.faults);
-  const std::size_t length = lengths.at(static_cast<std::size_t>(phase));
-  const std::size_t spared = random_.below(fault == Fault::failed_sync ? length / 3 + 1 : length);
-  simulation_.machine.plan(fault, phase, spared);
 }
 
 // Fills a queue and purges it, with so much that the store comes to that phase.

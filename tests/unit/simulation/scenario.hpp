@@ -5,12 +5,6 @@
 
 namespace tests::simulation {
 
-struct Hazards {
-  std::vector<Fault> faults;
-  std::vector<Phase> phases;  // Where they may strike.
-  std::size_t store_memory = 0;
-};
-
 // One seed's run: random clients, clocks and faults, and then a drain of every queue.
 class Scenario {
  public:
@@ -23,8 +17,7 @@ class Scenario {
   void add_world_steps();
   void add_on_channel(std::initializer_list<std::size_t> weights,
                       const std::function<void(Channel&)>& step);
-  // Runs `step`, and starts again as often as faults make that necessary.
-  void survive(std::function<void()> step);
+  void recover();
   Channel& new_channel();
   void send_and_rest(Channel& channel, const auto& method) {
     simulation_.send(channel, method);
@@ -36,7 +29,7 @@ class Scenario {
   void let_timer_ring();
 
   void strike();
-  void plan_fault(Phase phase);
+  void plan_fault(Phase phase) { simulation_.plan_fault(hazards_, phase); }
   void strike_in_atomic_step();
   void keep_store_busy(Phase phase);
   void drain();

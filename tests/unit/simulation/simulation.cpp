@@ -6,18 +6,9 @@ namespace tests::simulation {
 
 Simulation::Simulation(Random& random, const routing::Settings& settings, std::size_t store_memory,
                        Totals& totals)
-    : machine(random.number(), totals.faults),
-      random_(random),
+    : Testbed(random, settings, store_memory, totals),
       totals_(totals),
-      budgets_{settings.message_memory, settings.write_memory},
-      rig_(settings, [&](storage::Settings& store) {
-        machine.install(store);
-        store.memory = store_memory;
-        store.warn = [this](const std::string& warning) {
-          expect(warning.find("torn end") != std::string::npos, "warning: {}", warning);
-          ++totals_.torn_ends;
-        };
-      }) {
+      budgets_{settings.message_memory, settings.write_memory} {
   rig_.on_event = [this](const Event& event) {
     model.receive(event);
     if (event.is<amqp::BasicAck>()) ++totals_.confirms;
@@ -45,42 +36,6 @@ void Simulation::step(const std::function<void()>& command, bool rests) {
   totals_.releases += std::exchange(model.releases, 0);
   totals_.lapses += std::exchange(model.lapses, 0);
   if (rests) model.check_rest();
-}
-
-void Simulation::run_host(bool rests) {
-  constexpr int most_steps = 200'000;
-  const auto read_socket = [this](const auto& peer) { return rig_.read_socket(peer.first); };
-  for (int steps = 0;
-       rig_.turn() || std::ranges::any_of(rig_.peers, read_socket) || (rests && run_store());
-       ++steps) {
-    expect(steps < most_steps, "the host never comes to rest");
-  }
-}
-
-void Simulation::on_machine(Phase phase, const std::function<void()>& call) {
-  machine.run(phase, call);
-  if (machine.is_down()) throw Down{};
-}
-
-bool Simulation::run_store() {
-  const auto commit = [this] {
-    if (!rig_.has_batches()) return false;
-    on_machine(Phase::commit, [this] { rig_.write_batches(1 + random_.below(3)); });
-    return true;
-  };
-  const auto sweep = [this] {
-    if (!rig_.disk.engine().has_sweeping() || !random_.percent(30)) return false;
-    on_machine(Phase::sweep, [this] { rig_.sweep(); });
-    return true;
-  };
-  const std::array<std::function<bool()>, 5> steps{
-      commit, sweep, [this] { return rig_.report_commit(); }, [this] { return rig_.run_read(); },
-      [this] { return rig_.deliver_page(); }};
-  const std::size_t first = random_.below(steps.size());
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    if (steps.at((first + index) % steps.size())()) return true;
-  }
-  return false;
 }
 
 bool Simulation::step_store() {
@@ -152,19 +107,9 @@ void Simulation::extend(Channel& channel, const Extension& extension) {
 }
 
 void Simulation::set_policies(const Policies& policies) {
-  using enum routing::PolicyTarget;
-  routing::Rules rules;
-  for (const auto& [prefix, definition] : policies) {
-    rules.policies.ordinary.push_back(
-        std::make_shared<routing::Policy>(routing::Policy{prefix,
-                                                          *routing::Pattern::compile("^" + prefix),
-                                                          {classic_queue, quorum_queue, exchange},
-                                                          0,
-                                                          definition}));
-  }
   step([&] {
     model.follow(policies);
-    rig_.set_rules(rules);
+    set_rules(policies);
   });
 }
 
@@ -203,9 +148,8 @@ void Simulation::recover(routing::Duration downtime, const std::function<void()>
 }
 
 void Simulation::start(bool crashed) {
-  ++totals_.starts;
   unanswered_closes_.clear();
-  on_machine(Phase::recovery, [this] { rig_.restart(); });
+  start_host();
   model.restart(read_store(), crashed);
   run_host(/*rests=*/true);
   model.draw_consequences();
@@ -239,13 +183,6 @@ Found Simulation::read_store() {
     }
   }
   return found;
-}
-
-void Simulation::check_that_nothing_is_stored() {
-  rig_.disk.sweep_all();
-  for (const auto& [tag, count] : rig_.disk.message_keys()) {
-    expect(false, "{} keys with the tag {} are left", count, static_cast<char>(tag));
-  }
 }
 
 }  // namespace tests::simulation

@@ -1,18 +1,15 @@
 #pragma once
 
-#include "tests/unit/simulation/machine.hpp"
 #include "tests/unit/simulation/model.hpp"
+#include "tests/unit/simulation/testbed.hpp"
 
 namespace tests::simulation {
 
-struct Totals {
-  FaultCounts faults;
+struct Totals : Mishaps {
   std::size_t commands = 0;
   std::size_t confirms = 0;
   std::size_t deliveries = 0;
   std::size_t dead_letters = 0;  // Of those.
-  std::size_t starts = 0;
-  std::size_t torn_ends = 0;
   std::size_t time_outs = 0;
   std::size_t releases = 0;  // After a delay or a backoff.
   std::size_t lapses = 0;    // By a visibility timeout.
@@ -22,11 +19,8 @@ struct Totals {
 //
 // Where a command has consequences, the host finishes them before the next, with its disk's steps
 // in any order. Other commands follow at once, so that confirms and replies are still on their way.
-class Simulation {
+class Simulation : public Testbed {
  public:
-  // Any call may throw this or a storage::StorageError, after which recover() must come next.
-  struct Down : std::exception {};
-
   Simulation(Random& random, const routing::Settings& settings, std::size_t store_memory,
              Totals& totals);
 
@@ -56,23 +50,14 @@ class Simulation {
   void stop_and_start(routing::Duration downtime);
   // Starts again after a fault, and checks what the store has kept. `before_try` may plan another.
   void recover(routing::Duration downtime, const std::function<void()>& before_try);
-  // Closes the engine. Requires: there is no queue.
-  void check_that_nothing_is_stored();
-
-  Machine machine;
 
  private:
   void step(const std::function<void()>& command, bool rests = false);
-  void run_host(bool rests);
-  bool run_store();
-  void on_machine(Phase phase, const std::function<void()>& call);
   void start(bool crashed);
   Found read_store();
 
-  Random& random_;
   Totals& totals_;
   routing::VirtualHost::Memory budgets_;
-  Rig rig_;
   amqp::ChannelNumber last_channel_ = 0;
   // Channels that the host has closed, and that have yet to say so too.
   std::vector<std::pair<routing::ConnectionId, amqp::ChannelNumber>> unanswered_closes_;
