@@ -102,8 +102,10 @@ Walker::Step Walker::visit_next(Queue& queue) {
   std::optional<WalkCursor>& cursor = walk_->cursor;
   Lane* const lane = cursor ? find_lane(queue, cursor->lane) : nullptr;
   if (lane == nullptr || cursor->chunk + cursor->index >= std::min(cursor->end, lane->next())) {
-    const Lane* const next = lane_after(queue, cursor ? std::optional{cursor->lane} : std::nullopt);
+    Lane* const next = lane_after(queue, cursor ? std::optional{cursor->lane} : std::nullopt);
     walk_->is_through = next == nullptr;
+    // Sorted later, its newest would get other ids, and move past the end of this walk.
+    if (next != nullptr && next->id() == delayed_lane) next->sort_newest();
     const WallTime started_at = cursor ? cursor->started_at : host_.context.now.wall;
     if (next != nullptr) cursor = {next->id(), 0, 0, next->next(), started_at};
     return Step::made;
