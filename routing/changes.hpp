@@ -286,14 +286,23 @@ struct LoadedChunk {
   bool has_state = false;
 };
 
+// When a queue last took a message with some deduplication key, for each space.
+struct SeenAt {
+  WallTime& in(Space space) { return space == Space::durable ? durable : spill; }
+  bool operator==(const SeenAt&) const = default;
+
+  WallTime durable = never;
+  WallTime spill = never;
+};
+
 // The answer to a Read.
 struct Page {
   Read read;
   std::vector<LoadedChunk> chunks;
-  Sequence reached = 0;           // For a range: every chunk that starts below this is here.
-  DeadlineCursor next_due;        // For due chunks: the first entry that is not here.
-  std::string failure;            // If the store could not read it, why.
-  std::vector<WallTime> seen_at;  // For keys: a time for each, or `never`.
+  Sequence reached = 0;         // For a range: every chunk that starts below this is here.
+  DeadlineCursor next_due;      // For due chunks: the first entry that is not here.
+  std::string failure;          // If the store could not read it, why.
+  std::vector<SeenAt> seen_at;  // For keys: one for each.
 };
 
 struct Recovered {

@@ -134,6 +134,12 @@ const Json* Fields::find(std::string_view key) {
   return found == object_.end() || found->is_null() ? nullptr : &*found;
 }
 
+void Fields::refuse_null(std::string_view key) const {
+  if (const auto member = object_.find(key); member != object_.end() && member->is_null()) {
+    throw Invalid("'{}' is null; give it a value, or leave it out", key);
+  }
+}
+
 const Json& Fields::required(std::string_view key) {
   if (const Json* const value = find(key)) return *value;
   for (const auto& [other, value] : object_.items()) {

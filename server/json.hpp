@@ -44,6 +44,8 @@ class Fields {
   explicit Fields(const Json& object, std::string_view what = "the body");
 
   const Json* find(std::string_view key);
+  // For a member whose absence means "all", which a null should not come to by mistake.
+  void refuse_null(std::string_view key) const;
   const Json& required(std::string_view key);
 
   std::optional<std::string> text(std::string_view key);

@@ -96,6 +96,7 @@ Listener::Seat Node::Parts::next_seat() {
 void Node::Parts::stop() {
   if (std::exchange(has_stopped_, true)) return;
   for (Listener& listener : amqp_listeners) listener.stop();
+  broker.is_stopping = true;
   http.stop();
   for (const auto& loop : loops) loop->ask([&] { loop->turn_away_newcomers(); });
   hosts.stop();

@@ -52,7 +52,7 @@ class SpaceReader {
 
   void read(const routing::ReadSeen& asked) {
     const std::vector<std::string>& texts = *asked.keys;
-    page_.seen_at.resize(texts.size(), routing::never);
+    page_.seen_at.resize(texts.size());
     std::vector<std::string> keys(texts.size());
     for (auto generation = asked.generations.from; generation < asked.generations.to;
          ++generation) {
@@ -61,9 +61,7 @@ class SpaceReader {
         keys[index].assign(prefix).append(texts[index]);
       }
       view_.get_each(keys, [&](std::size_t index, std::string_view value) {
-        routing::WallTime& latest = page_.seen_at[index];
-        const routing::WallTime time = decode_time(value);
-        if (latest == routing::never || time > latest) latest = time;
+        page_.seen_at[index].in(space_) = decode_time(value);
       });
     }
   }

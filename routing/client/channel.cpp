@@ -9,9 +9,6 @@ using amqp::Error;
 using amqp::MethodId;
 using amqp::ReplyCode;
 
-// Beyond this many in the host, only a publish whose turn has come asks about its keys.
-constexpr std::size_t most_key_questions = 65'536;
-
 std::size_t size_of(const Command& command) {
   if (const auto* publish = std::get_if<Publish>(&command.action)) {
     return sizeof command + publish->message->footprint();
@@ -36,7 +33,10 @@ void Channel::submit(Command&& command) {
 
 void Channel::look_ahead() {
   if (!session_ || !session_->awaits_keys()) return;
-  for (; next_to_look_at_ != parked_.end() && link_.context().key_questions < most_key_questions;
+  // Beyond this, only a publish whose turn has come asks about its keys.
+  const Context& context = link_.context();
+  const std::size_t most_bytes = context.journal.limit() / 2;
+  for (; next_to_look_at_ != parked_.end() && context.key_question_bytes < most_bytes;
        ++next_to_look_at_) {
     if (const auto* publish = std::get_if<Publish>(&next_to_look_at_->command.action)) {
       next_to_look_at_->questions = ask_ahead(link_, *publish);

@@ -62,18 +62,20 @@ bool Transaction::knows_its_keys(Task& retry) {
 
 amqp::MaybeError Transaction::check_room() const {
   std::unordered_map<const Queue*, Tally> incoming;
-  std::set<std::pair<const Queue*, std::string>> keys;
+  std::set<std::tuple<const Queue*, std::string, Space>> keys;
   for (const Routed& routed : publishes_) {
     for (const auto& queue : routed.queues) {
       if (queue->options().overflow == Overflow::drop_head || queue->deleted()) continue;
-      const amqp::Message& message = *routed.versions.original().message;
-      const std::string key = queue->deduplicates() ? deduplication_key(message) : "";
-      if (!key.empty() &&
-          (queue->seen_keys().has_seen(key) || !keys.emplace(queue.get(), key).second)) {
+      const Publish& publish = routed.versions.original();
+      const std::string key = queue->deduplicates() ? deduplication_key(*publish.message) : "";
+      const Space space = queue->space_for(publish.traits);
+      if (!key.empty() && (queue->seen_keys().has_seen(key, space) ||
+                           keys.contains({queue.get(), key, Space::durable}) ||
+                           !keys.emplace(queue.get(), key, space).second)) {
         continue;
       }
       Tally& total = incoming[queue.get()];
-      total += {1, message.body().size()};
+      total += {1, publish.message->body().size()};
       if (queue->has_room_for(total)) continue;
       return amqp::error(amqp::ReplyCode::precondition_failed,
                          "transaction not committed: {} is full", queue->describe());

@@ -36,10 +36,27 @@ std::uint64_t Backlog::ready_in(LaneId lane) const {
   return found == lanes_.end() ? 0 : found->second.ready();
 }
 
+Lane& Backlog::lane_for(LaneId id) {
+  // The sweeper may have yet to remove chunks of a retired lane, so their numbers are not reused.
+  const auto first = lanes_.find(first_blocked_lane);
+  const Sequence start = first == lanes_.end() ? 0 : first->second.next();
+  return lanes_.try_emplace(id, group_, id, start).first->second;
+}
+
+// The first lane stays, to remember how far the others have counted.
+void Backlog::retire(LaneId id) {
+  const auto found = lanes_.find(id);
+  if (id == first_blocked_lane || found == lanes_.end()) return;
+  Lane& lane = found->second;
+  CHECK_INVARIANT(lane.is_empty() && !reading_);
+  lane_for(first_blocked_lane).outlast(lane);
+  lane.erase();
+  if (top_ == &lane) top_ = &std::next(found)->second;
+  lanes_.erase(found);
+}
+
 Place Backlog::append(LaneId id, Slot&& slot, Space space, CommitId visible_after) {
-  Lane& lane = top_ != nullptr && top_->id() == id
-                   ? *top_
-                   : lanes_.try_emplace(id, group_, id).first->second;
+  Lane& lane = top_ != nullptr && top_->id() == id ? *top_ : lane_for(id);
   note_ready(lane);
   return lane.append(std::move(slot), space, visible_after);
 }
@@ -132,6 +149,8 @@ bool Backlog::absorb(Page&& page) {
   } else {
     for (LoadedChunk& chunk : page.chunks) {
       const auto lane = lanes_.find(chunk.key.lane);
+      // What a retired lane has left to the sweeper.
+      if (lane == lanes_.end() && shelf_ == Shelf::blocked) continue;
       if (lane == lanes_.end() || !lane->second.accept(std::move(chunk))) return false;
     }
     group_.deadlines.end_read(page.next_due);
@@ -149,7 +168,8 @@ void Backlog::start_read(Read::What what, CommitId after) {
   reading_ = true;
   Context& context = group_.context;
   // Blocked lanes are all served side by side, so each keeps a page in memory.
-  const std::size_t shares = shelf_ == Shelf::blocked ? lanes_.size() : 1;
+  const std::size_t shares =
+      shelf_ == Shelf::blocked && std::holds_alternative<ReadRange>(what) ? lanes_.size() : 1;
   context.journal.read({group_.queue, std::move(what), context.memory.page_size() / shares}, after);
 }
 

@@ -33,6 +33,9 @@ class Backlog {
   void restore(Place place);
   void purge();
   void erase();
+  bool is_reading() const { return reading_; }
+  // Forgets a blocked lane, also on disk. Requires: it is empty, and no read is under way.
+  void retire(LaneId id);
 
   // Requires, as does head(): there is a ready message.
   Lane& top_lane();
@@ -66,6 +69,7 @@ class Backlog {
   bool is_unreadable() const { return failed_read_ != nullptr; }
 
  private:
+  Lane& lane_for(LaneId id);
   // False if the page contradicts the summaries. The read then still awaits its answer.
   bool absorb(Page&& page);
   void read_from(Lane& lane, Sequence from);

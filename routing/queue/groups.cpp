@@ -3,13 +3,25 @@
 namespace routing {
 namespace {
 
-// Each takes about 250 bytes.
 constexpr std::size_t most_groups_under_way = 200'000;
+constexpr std::size_t bytes_per_group = 256;
+constexpr std::size_t bytes_per_lane = 1024;
+// Every queue may use this much, however short memory is. More is claimed in such steps.
+constexpr std::size_t memory_step = 128 * kib;
+
+// Groups come and go all the time, and a lane that is kept need not be written anew.
+std::size_t kept_spare_lanes(const Context& context) {
+  return std::min<std::size_t>(32, context.memory.limit() / mib);
+}
 
 }  // namespace
 
 Groups::Groups(Context& context, QueueId queue, Backlog& line)
-    : context_(context), queue_(queue), line_(line), blocked_(context, queue, Shelf::blocked) {}
+    : context_(context),
+      queue_(queue),
+      line_(line),
+      blocked_(context, queue, Shelf::blocked),
+      claim_(context.allowances().deliveries) {}
 
 void Groups::recover(const GroupRecord& record) {
   Group& group = groups_.try_emplace(record.id, record.id).first->second;
@@ -28,12 +40,14 @@ void Groups::finish_recovery() {
     while (groups_.contains(id)) ++id;
     give_lane(groups_.try_emplace(id, id).first->second, lane_id);
   }
-  if (!by_lane_.empty()) {
-    for (LaneId lane = by_lane_.rbegin()->first; lane >= first_blocked_lane; --lane) {
-      if (!by_lane_.contains(lane)) spare_lanes_.push_back(lane);
-    }
+  const LaneId highest =
+      std::max(by_lane_.empty() ? LaneId{} : by_lane_.rbegin()->first,
+               blocked_.lanes().empty() ? LaneId{} : blocked_.lanes().begin()->first);
+  for (LaneId lane = highest; lane >= first_blocked_lane; --lane) {
+    if (!by_lane_.contains(lane)) spare_lanes_.push_back(lane);
   }
   for (auto entry = groups_.begin(); entry != groups_.end();) review((entry++)->second);
+  claim_.set(memory() - std::min(memory(), memory_step));
 }
 
 void Groups::purge() {
@@ -53,6 +67,7 @@ void Groups::erase() {
   by_leader_.clear();
   by_lane_.clear();
   groups_.clear();
+  claim_.set(0);
 }
 
 std::uint8_t Groups::priority_for(GroupId id, std::uint8_t wanted) {
@@ -73,13 +88,37 @@ Lane* Groups::free_lane_before(LaneId rival) {
   return &blocked_.lanes().at(first.lane);
 }
 
-Groups::Verdict Groups::judge(GroupId id) const {
+Groups::Verdict Groups::judge(GroupId id) {
   const auto found = groups_.find(id);
   if (found == groups_.end() || (!found->second.leader && found->second.lane == 0)) {
-    return by_leader_.size() < most_groups_under_way ? Verdict::deliver : Verdict::wait_at_limit;
+    const bool has_room = by_leader_.size() < most_groups_under_way && claim(bytes_per_group);
+    return has_room ? Verdict::deliver : Verdict::wait_at_limit;
   }
-  const bool has_room = found->second.lane != 0 || by_lane_.size() < blocked_lane_count;
+  const bool has_room =
+      found->second.lane != 0 || (by_lane_.size() < blocked_lane_count && claim(bytes_per_lane));
   return has_room ? Verdict::block : Verdict::wait_at_limit;
+}
+
+std::size_t Groups::memory() const {
+  return by_leader_.size() * bytes_per_group + by_lane_.size() * bytes_per_lane;
+}
+
+// Like unacknowledged deliveries, this memory is freed only by clients.
+bool Groups::claim(std::size_t more) {
+  return memory() + more <= claim_.bytes() + memory_step || claim_.try_set_fairly(memory() + more);
+}
+
+bool Groups::is_untidy() const {
+  return spare_lanes_.size() > retired_lanes_ + 2 * kept_spare_lanes(context_) ||
+         claim_.bytes() > memory() + memory_step;
+}
+
+void Groups::tidy() {
+  if (blocked_.is_reading() || !is_untidy()) return;
+  while (retired_lanes_ + kept_spare_lanes(context_) < spare_lanes_.size()) {
+    blocked_.retire(spare_lanes_[retired_lanes_++]);
+  }
+  claim_.set(std::min(claim_.bytes(), memory() - std::min(memory(), memory_step)));
 }
 
 void Groups::block(GroupId id, std::uint8_t priority, Slot&& slot, Space space,
@@ -161,6 +200,7 @@ LaneId Groups::unused_lane() {
   if (spare_lanes_.empty()) return static_cast<LaneId>(first_blocked_lane + by_lane_.size());
   const LaneId lane = spare_lanes_.back();
   spare_lanes_.pop_back();
+  retired_lanes_ = std::min(retired_lanes_, spare_lanes_.size());
   return lane;
 }
 

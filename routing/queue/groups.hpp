@@ -23,7 +23,6 @@ class Groups {
 
   Backlog& blocked() { return blocked_; }
   const Backlog& blocked() const { return blocked_; }
-  std::size_t count() const { return groups_.size(); }
 
   // After the lanes, and followed by finish_recovery().
   void recover(const GroupRecord& record);
@@ -42,7 +41,7 @@ class Groups {
   Lane* free_lane_before(LaneId rival);
   bool is_leader(Position position) const { return by_leader_.contains(position); }
   // For a message that comes up in the line, and is no leader.
-  Verdict judge(GroupId id) const;
+  Verdict judge(GroupId id);
   void block(GroupId id, std::uint8_t priority, Slot&& slot, Space space, bool was_delivered);
 
   // `id` is empty for a message without a group, and in a queue that no longer has groups.
@@ -51,6 +50,11 @@ class Groups {
   void note_moved(Position from, Position to, Space space, std::optional<GroupId> id);
   // After the message has been settled.
   void note_gone(Position position);
+
+  // Whether tidy() would give back memory.
+  bool is_untidy() const;
+  // Requires: no Place on the blocked shelf is in use, but those of held messages.
+  void tidy();
 
  private:
   struct Group {
@@ -68,6 +72,8 @@ class Groups {
     ListLink changed_link;
   };
 
+  std::size_t memory() const;
+  bool claim(std::size_t more);
   Group* group_at(Position position);
   Group* group_for(Position position, std::optional<GroupId> id);
   void set_leader(Group& group, std::optional<Position> position, Space space = Space::spill);
@@ -87,6 +93,8 @@ class Groups {
   std::map<Position, Group*> by_leader_;
   std::map<LaneId, Group*> by_lane_;
   std::vector<LaneId> spare_lanes_;  // With those in by_lane_, the lowest ids there are.
+  std::size_t retired_lanes_ = 0;    // The first so many of the spare ones are only ids.
+  Allowance::Claim claim_;
   SortedSet<Group, &Group::free_link, &Group::rank> free_;
   List<Group, &Group::changed_link> changed_;
   Task writer_{[this] { write_changes(); }};

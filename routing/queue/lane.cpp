@@ -25,7 +25,7 @@ std::size_t memory_of(const Slot& slot) { return slot.message->footprint() + siz
 
 }  // namespace
 
-Lane::Lane(LaneGroup& group, LaneId id) : group_(group), id_(id) {}
+Lane::Lane(LaneGroup& group, LaneId id, Sequence start) : group_(group), id_(id), next_(start) {}
 
 Lane::Lane(LaneGroup& group, const LaneSummary& summary)
     : group_(group),
@@ -197,6 +197,12 @@ void Lane::erase() {
   held_ = 0;
   summary_is_stale_ = false;
   if (has_summary_) journal().record(Space::durable, DeleteLane{group_.queue, id_});
+}
+
+void Lane::outlast(const Lane& ended) {
+  if (ended.next_ > next_) open_ = nullptr;
+  next_ = std::max(next_, ended.next_);
+  if (ended.has_summary_) summary_changed();
 }
 
 void Lane::rest() {

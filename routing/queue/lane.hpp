@@ -32,7 +32,7 @@ struct LaneGroup {
 // lane.cpp moves messages in and out; lane_storage.cpp moves chunks to and from the store.
 class Lane {
  public:
-  Lane(LaneGroup& group, LaneId id);
+  Lane(LaneGroup& group, LaneId id, Sequence start = 0);
   Lane(LaneGroup& group, const LaneSummary& summary);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
@@ -67,6 +67,9 @@ class Lane {
   void purge();
   // Ends every message, and removes the lane from the store.
   void erase();
+  bool is_empty() const { return ready_.count == 0 && held_ == 0; }
+  // Numbers its further messages beyond all of `ended`, and stores that if the other is stored.
+  void outlast(const Lane& ended);
   // Records exactly what has been delivered, since no delivery is coming soon.
   void rest();
 

@@ -196,14 +196,14 @@ amqp::MaybeError Queue::check_ids(const amqp::Message& message) const {
 
 bool Queue::publish_once(const amqp::MessageRef& message, const Traits& traits) {
   const std::string key = deduplicates() ? deduplication_key(*message) : "";
-  if (!key.empty() && seen_keys_->has_seen(key)) {
+  if (!key.empty() && seen_keys_->has_seen(key, space_for(traits))) {
     ++duplicates_;
     ++context_.stats.duplicates;
     return true;
   }
   if (!publish_atomically(message, traits)) return false;
   // A key that outlasted its message would make the publisher's next try vanish.
-  if (!key.empty()) seen_keys_->remember(key, stores(traits) ? Space::durable : Space::spill);
+  if (!key.empty()) seen_keys_->remember(key, space_for(traits));
   return true;
 }
 
@@ -217,7 +217,7 @@ bool Queue::refuses(const amqp::MessageRef& message) {
 
 void Queue::append(const amqp::MessageRef& message, const Traits& traits, CommitId visible_after) {
   const WallTime now = context_.now.wall;
-  const Space space = stores(traits) ? Space::durable : Space::spill;
+  const Space space = space_for(traits);
   meter_.add(MessageStat::publish, context_.now.steady);
   // Each message pays for the one that it may push out.
   if (options_.max != Tally{unlimited, unlimited}) ++context_.fuel;
@@ -275,6 +275,7 @@ void Queue::work() {
   dispatch();
   expire();
   trim();
+  if (groups_) groups_->tidy();
   context_.client_work.take_all_from(waiters_);
 }
 
@@ -389,7 +390,7 @@ void Queue::end(Place place) {
   const Position position = place.position();
   place.lane().settle(place);
   groups_->note_gone(position);
-  if (is_at_group_limit_ || groups_->has_free_lane()) wake();
+  if (is_at_group_limit_ || groups_->has_free_lane() || groups_->is_untidy()) wake();
 }
 
 void Queue::take_out(Place place) {

@@ -58,6 +58,9 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   bool stores(const Traits& traits) const {
     return definition_.durable && (traits.persistent || options_.quorum);
   }
+  Space space_for(const Traits& traits) const {
+    return stores(traits) ? Space::durable : Space::spill;
+  }
   // False if its length limit refuses that many more.
   bool has_room_for(Tally incoming) const {
     return options_.overflow == Overflow::drop_head || options_.allows(incoming += length());
@@ -164,6 +167,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::optional<GroupId> group_in(const Slot& slot) const;
   Place next_among_groups();
   Head sort_by_group(Place place);
+  void wait_at_group_limit();
   void block(Place place, GroupId id);
   Place next_past_limit();
 
@@ -188,6 +192,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void trim();
   bool drop(Place place, DeathReason reason);
   bool has_fuel();
+  void look_again_soon();
   bool has_room_to_move(const Backlog& source);
   // Whether a message that leaves for this reason is written anywhere.
   bool moves_on(DeathReason reason) const {
@@ -216,13 +221,14 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   bool trim_is_behind_ = false;
   bool consumer_awaits_commit_ = false;
   Occasional dropped_warning_;
+  Occasional group_limit_warning_;
 
   TaskList waiters_;  // Tried again after each work().
   TaskList page_waiters_;
   Task work_{[this] { work(); }};
   Alarm<WallTime> deadline_alarm_{[this] { wake(); }};
   Alarm<CommitId> commit_alarm_{[this] { wake(); }};
-  Alarm<SteadyTime> disk_alarm_{[this] { wake(); }};
+  Alarm<SteadyTime> room_alarm_{[this] { wake(); }};
   std::function<void(Queue&)> on_unused_;
   Task delete_again_{[this] { delete_as_unused(); }};
   Alarm<SteadyTime> unused_alarm_{[this] { delete_as_unused(); }};

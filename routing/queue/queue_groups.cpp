@@ -35,10 +35,21 @@ Queue::Head Queue::sort_by_group(Place place) {
   if (!id || groups_->is_leader(place.position())) return Head::deliverable;
   const Groups::Verdict verdict = groups_->judge(*id);
   if (verdict == Groups::Verdict::deliver) return Head::deliverable;
-  is_at_group_limit_ = verdict == Groups::Verdict::wait_at_limit;
+  if (verdict == Groups::Verdict::wait_at_limit) wait_at_group_limit();
   if (is_at_group_limit_ || !has_fuel() || !has_room_to_move(backlog_)) return Head::waits;
   block(place, *id);
   return Head::gone;
+}
+
+void Queue::wait_at_group_limit() {
+  is_at_group_limit_ = true;
+  // Other queues may give back memory, and do not say so.
+  look_again_soon();
+  if (!group_limit_warning_.is_due(context_.now.steady)) return;
+  context_.warnings.push_back(fmt::format(
+      "{} has as many message groups under way as it may, so further messages wait until some are "
+      "done (logged once a minute)",
+      describe()));
 }
 
 // It leaves as if delivered. So it can go out from its new lane before the move is committed, and

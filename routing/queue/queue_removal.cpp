@@ -10,7 +10,7 @@
 namespace routing {
 namespace {
 
-constexpr Duration between_looks_at_disk = std::chrono::milliseconds{250};
+constexpr Duration between_looks_for_room = std::chrono::milliseconds{250};
 
 }  // namespace
 
@@ -109,10 +109,14 @@ bool Queue::has_fuel() {
   return context_.fuel > 0;
 }
 
+void Queue::look_again_soon() {
+  context_.timeouts.set_no_later_than(room_alarm_, context_.now.steady + between_looks_for_room);
+}
+
 bool Queue::has_room_to_move(const Backlog& source) {
   Journal& journal = context_.journal;
   if (context_.allowances().disk_for_moves <= 0) {
-    context_.timeouts.set_no_later_than(disk_alarm_, context_.now.steady + between_looks_at_disk);
+    look_again_soon();
   } else if (journal.congested() || context_.is_overrun(source.memory())) {
     // The source's own messages are spared, or a large one would be read and evicted for ever.
     journal.await(commit_alarm_, journal.pending());

@@ -8,20 +8,24 @@ namespace {
 constexpr std::size_t most_keys_per_read = 4096;
 // Each generation costs a sweep, so a short time to live does not make them shorter than this.
 constexpr Duration shortest_generation = std::chrono::seconds{30};
-// What a key takes on its way to disk, besides its text.
-constexpr std::size_t key_overhead = 160;
+
+// A key is held here, and copied for a read or for a write.
+std::size_t memory_for(std::string_view key) {
+  constexpr std::size_t overhead = 160;
+  return 2 * key.size() + overhead;
+}
 
 }  // namespace
 
 SeenKeys::Question::Question(std::shared_ptr<SeenKeys> keys, Entry& entry)
     : keys_(std::move(keys)), entry_(&entry) {
   ++entry.second.holders;
-  ++keys_->context_.key_questions;
+  keys_->context_.key_question_bytes += memory_for(entry.first);
 }
 
 SeenKeys::Question::~Question() {
   if (!keys_) return;
-  --keys_->context_.key_questions;
+  keys_->context_.key_question_bytes -= memory_for(entry_->first);
   keys_->release(*entry_);
 }
 
@@ -119,10 +123,13 @@ void SeenKeys::accept(Page&& page) {
   context_.client_work.add(reader_);
 }
 
-bool SeenKeys::has_seen(std::string_view key) const {
+// A transient original cannot stand in for a message whose confirm promises the disk.
+bool SeenKeys::has_seen(std::string_view key, Space space) const {
   const auto entry = sightings_.find(key);
   CHECK_INVARIANT(entry != sightings_.end() && entry->second.answer == Answer::known);
-  return entry->second.at != never && context_.now.wall < entry->second.at + ttl_;
+  const auto is_recent = [&](WallTime at) { return at != never && context_.now.wall < at + ttl_; };
+  const SeenAt& seen = entry->second.at;
+  return is_recent(seen.durable) || (space == Space::spill && is_recent(seen.spill));
 }
 
 void SeenKeys::remember(std::string_view key, Space space) {
@@ -131,10 +138,10 @@ void SeenKeys::remember(std::string_view key, Space space) {
   has_spilled_ = has_spilled_ || space == Space::spill;
 
   Entry& entry = *sightings_.find(key);
-  entry.second.at = context_.now.wall;
+  entry.second.at.in(space) = context_.now.wall;
   ++entry.second.holders;
   fresh_[static_cast<std::size_t>(space)].push_back(&entry);
-  context_.journal.add_bytes(key.size() + key_overhead);
+  context_.journal.add_bytes(memory_for(key));
   context_.journal.record_later(space, writer_);
 }
 
@@ -145,8 +152,9 @@ void SeenKeys::write_fresh() {
     if (entries.empty()) continue;
     PutSeenKeys change{space, summary_.queue, summary_.generations.to - 1};
     change.keys.reserve(entries.size());
-    for (const Entry* const entry : entries)
-      change.keys.push_back({entry->first, entry->second.at});
+    for (Entry* const entry : entries) {
+      change.keys.push_back({entry->first, entry->second.at.in(space)});
+    }
     journal.record(space, std::move(change));
     uncommitted_.emplace_back(journal.pending(), std::move(entries));
     journal.await(commit_alarm_, journal.pending());

@@ -17,7 +17,7 @@ namespace routing {
 class SeenKeys : public std::enable_shared_from_this<SeenKeys> {
   enum class Answer : std::uint8_t { awaited, known, unreadable };
   struct Sighting {
-    WallTime at = never;
+    SeenAt at;
     std::uint32_t holders = 0;
     Answer answer = Answer::awaited;
   };
@@ -51,7 +51,7 @@ class SeenKeys : public std::enable_shared_from_this<SeenKeys> {
   Question ask(std::string key);
   void accept(Page&& page);
   // These two require an answered question about the key.
-  bool has_seen(std::string_view key) const;
+  bool has_seen(std::string_view key, Space space) const;
   void remember(std::string_view key, Space space);
 
  private:

@@ -74,7 +74,7 @@ class Allowance {
 struct Allowances {
   Allowance bodies;        // Every large body, wherever it is.
   Allowance transactions;  // Publishes, until their commit is on disk.
-  Allowance deliveries;    // The bookkeeping of those that are unacknowledged.
+  Allowance deliveries;    // The bookkeeping of those that are unacknowledged, and of groups.
   Allowance frames;        // Large ones that are half received.
   Allowance buffers;       // All else that is half received, or waits for a socket.
   Allowance intake;        // What has been read, until it is within its host's budgets.

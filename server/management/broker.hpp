@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -48,6 +49,7 @@ struct Broker {
   Tokens tokens;
   std::shared_ptr<routing::Quota> large_sorts = std::make_shared<routing::Quota>(2);
   std::mutex backing_up;
+  std::atomic<bool> is_stopping = false;  // Long requests end early.
 };
 
 }  // namespace server::management

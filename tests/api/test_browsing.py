@@ -363,6 +363,7 @@ class TestRedriving:
     ("messages/delete", {"ids": [], "filter": {}}, "filter"),
     ("redrive", {"fliter": {"a": 1}}, "fliter"), ("redrive", {"filter": "a=1"}, "filter"),
     ("redrive", {"filter": {"a": None}}, "filter"), ("redrive", {"filter": {"a": [1]}}, "filter"),
+    ("redrive", {"ids": None}, "ids"), ("redrive", {"filter": None}, "filter"),
     ("redrive", {"limit": 0}, "limit"), ("redrive", {"target": 1}, "target"),
     ("redrive", {"after": "next"}, "after"),
     ("redrive", {"ids": [NO_SUCH_ID], "after": NO_SUCH_ID}, "after")], ids=str)

@@ -106,7 +106,7 @@ Page MemoryStore::read(const Read& request) const {
   }
   if (const auto* const asked = std::get_if<ReadSeen>(&request.what)) {
     for (const std::string& text : *asked->keys) {
-      WallTime& time = page.seen_at.emplace_back(never);
+      WallTime& time = page.seen_at.emplace_back().durable;
       for (Sequence number = asked->generations.from; number < asked->generations.to; ++number) {
         const auto found = entries.find(seen_key(request.queue, number, text));
         if (found != entries.end()) time = storage::decode_time(found->second);

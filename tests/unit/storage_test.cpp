@@ -213,12 +213,12 @@ TEST_CASE("a key is read at its latest time, and goes with its generation", "[st
   disk.commit({older, PutSeenKeys{Space::durable, queue_id, 1, {{"a", at(4)}}},
                PutSeenKeys{Space::spill, queue_id, 1, {{"b", at(5)}}},
                PutSeenKeys{Space::durable, QueueId{2}, 0, {{"c", at(6)}}}});
-  CHECK((times() == std::vector{at(4), at(2), at(5), never}));
+  CHECK((times() == std::vector<SeenAt>{{at(4)}, {at(2)}, {at(3), at(5)}, {}}));
 
   disk.commit({Discard{Space::durable, queue_id, seen_keys_lane, {0, 1}}});
   disk.close();
   disk.sweep_all();
-  CHECK((times() == std::vector{at(4), never, never, never}));
+  CHECK((times() == std::vector<SeenAt>{{at(4)}, {}, {}, {}}));
   CHECK((disk.message_keys() == std::map<Tag, std::size_t>{{Tag::seen_key, 2}}));
 }
 

@@ -193,11 +193,16 @@ Response browse(Call& call) {
           fmt::format(R"({{"items":[{}],"next":{}}})", items, text_of(next_of(*walk)))};
 }
 
-Json carry_out(HostRunner& host, const std::shared_ptr<Walk>& walk, const std::string& verb) {
+Json carry_out(const Call& call, HostRunner& host, const std::shared_ptr<Walk>& walk,
+               const std::string& verb) {
   // Whoever gives a limit reads `next`.
   const bool may_end_early = walk->limit != UINT64_MAX && !walk->chosen;
   const auto end_by = std::chrono::steady_clock::now() + longest_search;
   do {
+    if (call.broker.is_stopping) {
+      throw Refused{503, "unavailable",
+                    fmt::format("the broker is stopping; done before that: {}", walk->taken)};
+    }
     take_slice(host, walk);
   } while (goes_on(*walk) && !(may_end_early && std::chrono::steady_clock::now() > end_by));
   Json skipped = Json::object();
@@ -214,13 +219,14 @@ Response delete_messages(Call& call) {
   call.body().required("ids");
   read_ids(call.body(), *walk);
   refuse_unread(call.body(), "ids");
-  return json_response(carry_out(*host, walk, "deleted"));
+  return json_response(carry_out(call, *host, walk, "deleted"));
 }
 
 Response redrive(Call& call) {
   const auto host = call.host();
   const auto walk = walk_for(call, Walk::Purpose::redrive);
   Fields& in = call.body();
+  for (const char* const key : {"filter", "ids", "limit"}) in.refuse_null(key);
   read_filter(in, *walk);
   read_ids(in, *walk);
   read_cursor(in, *walk);
@@ -229,7 +235,7 @@ Response redrive(Call& call) {
   refuse_unread(in, "filter, ids, limit, target or after");
   if (walk->chosen && walk->cursor) throw Invalid("'after' cannot be given with 'ids'");
 
-  Json answer = carry_out(*host, walk, "moved");
+  Json answer = carry_out(call, *host, walk, "moved");
   answer["next"] = next_of(*walk);
   return json_response(answer);
 }

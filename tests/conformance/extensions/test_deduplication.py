@@ -35,6 +35,13 @@ def test_a_duplicate_is_confirmed_dropped_and_counted(api, channel, queue_with, 
     api.wait_for(path("queues", "/", queue), {"messages": 0, "messages_deduplicated": 2})
 
 
+def test_a_transient_message_makes_no_stored_one_a_duplicate(channel, queue_with):
+    queue = queue_with(DEDUPLICATING, durable=True)
+    for body, delivery_mode in (b"a", 1), (b"b", 2), (b"c", 2), (b"d", 1):
+        publish(channel, queue, body, message_id="1", delivery_mode=delivery_mode)
+    assert contents(channel, queue) == [b"a", b"b"]
+
+
 def test_the_header_is_the_key_and_else_the_message_id(channel, queue):
     publish(channel, queue, b"by header", headers=keyed("a"), message_id="b")
     publish(channel, queue, b"same header", headers=keyed("a"), message_id="c")

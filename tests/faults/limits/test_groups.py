@@ -66,3 +66,23 @@ def test_groups_with_messages_behind(hold):
     consumer.send(spec.Basic.Ack(second.method.delivery_tag))
     assert consumer.read_delivery().body == b"behind it"
     consumer.round_trip()
+
+
+@pytest.mark.limit("Memory for those groups")
+def test_groups_take_a_share_of_the_memory_and_give_it_back(start_capped, open_raw, unsanitized):
+    broker = start_capped("--memory-limit", "64MiB", cpu_seconds=15)
+    api, client = Api(broker.http_url), open_raw(broker)
+    template = (PUBLISH + frames_of(b"######")) * 2
+    client.call(spec.Queue.Declare(queue="q", arguments=GROUPED))
+    client.send_bytes(*(template.replace(b"######", b"%06d" % n) for n in range(10_000)))
+    assert client.message_count("q") == 20_000
+
+    def groups_held_by_a_new_consumer():
+        consumer = open_raw(broker)
+        consumer.consume("q")
+        threading.Thread(target=consumer.read_until_closed, daemon=True).start()
+        wait_until(lambda: "as many message groups under way" in broker.log(), "the warning")
+        return api.get("queues/%2F/q")["messages_unacknowledged"]
+
+    # Half of what the deliveries, at 256 bytes each, leave of 16 MiB; and 128 KiB.
+    assert 5_500 < groups_held_by_a_new_consumer() < 6_700

@@ -6,11 +6,17 @@
 namespace tests::simulation::jobs {
 namespace {
 
+// Only a stored message can stand in for a stored one.
+bool can_stand_in(const Job& first, const Job& later) {
+  return first.home->stores(first.traits) || !later.home->stores(later.traits);
+}
+
 bool may_be_original_of(const Job& first, const Job& later) {
   const bool may_be_earlier = first.publisher == later.publisher
                                   ? first.id < later.id
                                   : first.sent.tick < later.answered.tick;
   return (first.intake == Intake::taken || first.intake == Intake::unknown) && may_be_earlier &&
+         can_stand_in(first, later) &&
          later.sent.time - first.answered.time < *first.home->cache_ttl &&
          (first.life_of_host == later.life_of_host || first.home->stores(first.traits));
 }
@@ -18,7 +24,11 @@ bool may_be_original_of(const Job& first, const Job& later) {
 bool is_surely_remembered(const Job& first, const Job& later) {
   const Duration furthest_apart =
       std::max(later.answered.time - first.sent.time, first.answered.time - later.sent.time);
-  return first.intake == Intake::taken && furthest_apart < *first.home->cache_ttl &&
+  // Of two publishers, either may have come first.
+  const bool is_earlier =
+      first.publisher == later.publisher || first.answered.tick < later.sent.tick;
+  return can_stand_in(first, later) && (is_earlier || can_stand_in(later, first)) &&
+         first.intake == Intake::taken && furthest_apart < *first.home->cache_ttl &&
          (first.life_of_host == later.life_of_host ||
           (first.home->stores(first.traits) && first.is_safe));
 }
