@@ -52,6 +52,7 @@ void Groups::finish_recovery() {
 
 void Groups::purge() {
   blocked_.purge();
+  end_stalls();
   for (auto entry = groups_.begin(); entry != groups_.end();) {
     Group& group = (entry++)->second;
     if (!group.leader_is_held) set_leader(group, std::nullopt);
@@ -136,6 +137,12 @@ void Groups::block(GroupId id, std::uint8_t priority, Slot&& slot, Space space,
   review(group);
 }
 
+bool Groups::end_stalls() {
+  const bool had_stalls = !stalled_.empty();
+  stalled_.clear();
+  return had_stalls;
+}
+
 void Groups::note_held(Place place, std::optional<GroupId> id) {
   Group* const group = group_for(place.position(), id);
   if (group == nullptr) return;
@@ -145,6 +152,7 @@ void Groups::note_held(Place place, std::optional<GroupId> id) {
 }
 
 void Groups::note_restored(Position position) {
+  end_stalls();
   const auto found = by_leader_.find(position);
   if (found == by_leader_.end()) return;
   Group& group = *found->second;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "routing/message_ids.hpp"
@@ -43,6 +44,13 @@ class Groups {
   // For a message that comes up in the line, and is no leader.
   Verdict judge(GroupId id);
   void block(GroupId id, std::uint8_t priority, Slot&& slot, Space space, bool was_delivered);
+
+  // A lane of the line is *stalled* while its first message waits at a limit. That is noted, or
+  // with little memory the first messages of two lanes would evict each other for ever.
+  bool is_stalled(LaneId lane) const { return stalled_.contains(lane); }
+  void stall(LaneId lane) { stalled_.insert(lane); }
+  // For when a message has left or come back. True if a lane was stalled.
+  bool end_stalls();
 
   // `id` is empty for a message without a group, and in a queue that no longer has groups.
   void note_held(Place place, std::optional<GroupId> id);
@@ -95,6 +103,7 @@ class Groups {
   std::vector<LaneId> spare_lanes_;  // With those in by_lane_, the lowest ids there are.
   std::size_t retired_lanes_ = 0;    // The first so many of the spare ones are only ids.
   Allowance::Claim claim_;
+  std::set<LaneId> stalled_;
   SortedSet<Group, &Group::free_link, &Group::rank> free_;
   List<Group, &Group::changed_link> changed_;
   Task writer_{[this] { write_changes(); }};

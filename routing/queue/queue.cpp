@@ -96,6 +96,7 @@ void Queue::follow(AppliedPolicies policies) {
   if (groups_ && (options->has_groups != options_.has_groups ||
                   options->max_priority != options_.max_priority)) {
     groups_->forget_priorities();
+    groups_->end_stalls();
   }
   options_ = std::move(*options);
   if (options_.has_groups) groups();
@@ -344,8 +345,7 @@ amqp::MaybeError Queue::check_readable(bool of_all_shelves) const {
 std::optional<Taken> Queue::get(bool no_ack, Task& retry) {
   renew();
   if (const Place place = next_deliverable()) return take(place, /*is_get=*/true, no_ack);
-  const bool is_coming =
-      (backlog_.ready().count > 0 && !is_at_group_limit_) || (groups_ && groups_->has_free_lane());
+  const bool is_coming = groups_ ? has_next_among_groups() : backlog_.ready().count > 0;
   is_coming ? waiters_.add(retry) : count(MessageStat::get_empty);
   return std::nullopt;
 }
@@ -390,7 +390,7 @@ void Queue::end(Place place) {
   const Position position = place.position();
   place.lane().settle(place);
   groups_->note_gone(position);
-  if (is_at_group_limit_ || groups_->has_free_lane() || groups_->is_untidy()) wake();
+  if (groups_->end_stalls() || groups_->has_free_lane() || groups_->is_untidy()) wake();
 }
 
 void Queue::take_out(Place place) {

@@ -167,9 +167,10 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::optional<GroupId> group_in(const Slot& slot) const;
   Place next_among_groups();
   Head sort_by_group(Place place);
-  void wait_at_group_limit();
+  void wait_at_group_limit(LaneId lane);
   void block(Place place, GroupId id);
   Place next_past_limit();
+  bool has_next_among_groups();
 
   // In queue_waiting.cpp.
   Position put_off(LaneId lane, Slot slot, Space space, WallTime due);
@@ -193,6 +194,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   bool drop(Place place, DeathReason reason);
   bool has_fuel();
   void look_again_soon();
+  void look_again();
   bool has_room_to_move(const Backlog& source);
   // Whether a message that leaves for this reason is written anywhere.
   bool moves_on(DeathReason reason) const {
@@ -217,7 +219,6 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::uint64_t dead_letters_dropped_ = 0;
   std::uint64_t duplicates_ = 0;
   bool deleted_ = false;
-  bool is_at_group_limit_ = false;
   bool trim_is_behind_ = false;
   bool consumer_awaits_commit_ = false;
   Occasional dropped_warning_;
@@ -228,7 +229,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   Task work_{[this] { work(); }};
   Alarm<WallTime> deadline_alarm_{[this] { wake(); }};
   Alarm<CommitId> commit_alarm_{[this] { wake(); }};
-  Alarm<SteadyTime> room_alarm_{[this] { wake(); }};
+  Alarm<SteadyTime> room_alarm_{[this] { look_again(); }};
   std::function<void(Queue&)> on_unused_;
   Task delete_again_{[this] { delete_as_unused(); }};
   Alarm<SteadyTime> unused_alarm_{[this] { delete_as_unused(); }};

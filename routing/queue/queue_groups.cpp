@@ -14,11 +14,12 @@ std::optional<GroupId> Queue::group_in(const Slot& slot) const {
 }
 
 Place Queue::next_among_groups() {
-  is_at_group_limit_ = false;
   for (bool line_waits = false;;) {
-    const bool has_line = !line_waits && backlog_.ready().count > 0;
+    const bool is_empty = backlog_.ready().count == 0;
+    const bool is_at_limit = !is_empty && groups_->is_stalled(backlog_.top_lane().id());
+    const bool has_line = !line_waits && !is_empty && !is_at_limit;
     Lane* const free = groups_->free_lane_before(has_line ? backlog_.top_lane().id() : 0);
-    if (free == nullptr && !has_line) return is_at_group_limit_ ? next_past_limit() : Place{};
+    if (free == nullptr && !has_line) return is_at_limit ? next_past_limit() : Place{};
 
     Backlog& source = free == nullptr ? backlog_ : groups_->blocked();
     const Place place = free == nullptr ? source.head() : source.head_of(*free);
@@ -35,14 +36,17 @@ Queue::Head Queue::sort_by_group(Place place) {
   if (!id || groups_->is_leader(place.position())) return Head::deliverable;
   const Groups::Verdict verdict = groups_->judge(*id);
   if (verdict == Groups::Verdict::deliver) return Head::deliverable;
-  if (verdict == Groups::Verdict::wait_at_limit) wait_at_group_limit();
-  if (is_at_group_limit_ || !has_fuel() || !has_room_to_move(backlog_)) return Head::waits;
+  if (verdict == Groups::Verdict::wait_at_limit) {
+    wait_at_group_limit(place.lane().id());
+    return Head::waits;
+  }
+  if (!has_fuel() || !has_room_to_move(backlog_)) return Head::waits;
   block(place, *id);
   return Head::gone;
 }
 
-void Queue::wait_at_group_limit() {
-  is_at_group_limit_ = true;
+void Queue::wait_at_group_limit(LaneId lane) {
+  groups_->stall(lane);
   // Other queues may give back memory, and do not say so.
   look_again_soon();
   if (!group_limit_warning_.is_due(context_.now.steady)) return;
@@ -73,18 +77,23 @@ void Queue::block(Place place, GroupId id) {
 // The groups that fill the limit may be led by messages that wait in lower lanes.
 Place Queue::next_past_limit() {
   for (auto& [id, lane] : backlog_.lanes()) {
-    while (lane.ready() > 0) {
-      const Place place = backlog_.head_of(lane);
-      const Head head = examine(backlog_, place);
-      if (head == Head::gone) continue;
-      if (head == Head::deliverable &&
-          (groups_->is_leader(place.position()) || !group_in(place.slot()))) {
-        return place;
-      }
-      break;
-    }
+    if (lane.ready() == 0 || groups_->is_stalled(id)) continue;
+    const Place place = backlog_.head_of(lane);
+    const Head head = examine(backlog_, place);
+    // That has ended the stalls, and woken the queue.
+    if (head == Head::gone) break;
+    if (head == Head::waits) continue;
+    if (groups_->is_leader(place.position()) || !group_in(place.slot())) return place;
+    groups_->stall(id);
   }
   return {};
+}
+
+// True if a message may be delivered without any other being settled first.
+bool Queue::has_next_among_groups() {
+  return groups_->has_free_lane() || std::ranges::any_of(backlog_.lanes(), [&](const auto& entry) {
+           return entry.second.ready() > 0 && !groups_->is_stalled(entry.first);
+         });
 }
 
 }  // namespace routing

@@ -113,6 +113,11 @@ void Queue::look_again_soon() {
   context_.timeouts.set_no_later_than(room_alarm_, context_.now.steady + between_looks_for_room);
 }
 
+void Queue::look_again() {
+  if (groups_) groups_->end_stalls();
+  wake();
+}
+
 bool Queue::has_room_to_move(const Backlog& source) {
   Journal& journal = context_.journal;
   if (context_.allowances().disk_for_moves <= 0) {

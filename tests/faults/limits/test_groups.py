@@ -6,6 +6,7 @@ from pika import spec
 from conformance.extensions.tools import GROUPED, counts, group
 from support import wire
 from support.api import Api
+from support.waiting import wait_until
 
 PUBLISH = wire.method_frame(1, spec.Basic.Publish(routing_key="q"))
 
@@ -72,17 +73,23 @@ def test_groups_with_messages_behind(hold):
 def test_groups_take_a_share_of_the_memory_and_give_it_back(start_capped, open_raw, unsanitized):
     broker = start_capped("--memory-limit", "64MiB", cpu_seconds=15)
     api, client = Api(broker.http_url), open_raw(broker)
-    template = (PUBLISH + frames_of(b"######")) * 2
-    client.call(spec.Queue.Declare(queue="q", arguments=GROUPED))
-    client.send_bytes(*(template.replace(b"######", b"%06d" % n) for n in range(10_000)))
-    assert client.message_count("q") == 20_000
 
-    def groups_held_by_a_new_consumer():
+    def groups_held_in(queue):
+        client.call(spec.Queue.Declare(queue=queue, arguments=GROUPED))
+        template = (wire.method_frame(1, spec.Basic.Publish(routing_key=queue))
+                    + frames_of(b"######")) * 2
+        client.send_bytes(*(template.replace(b"######", b"%06d" % n) for n in range(10_000)))
+        assert client.message_count(queue) == 20_000
         consumer = open_raw(broker)
-        consumer.consume("q")
-        threading.Thread(target=consumer.read_until_closed, daemon=True).start()
-        wait_until(lambda: "as many message groups under way" in broker.log(), "the warning")
-        return api.get("queues/%2F/q")["messages_unacknowledged"]
+        consumer.consume(queue)
+        wait_until(lambda: f"queue '{queue}' in vhost '/' has as many message groups" in broker.log,
+                   "the warning")
+        return consumer, api.get(f"queues/%2F/{queue}")["messages_unacknowledged"]
 
     # Half of what the deliveries, at 256 bytes each, leave of 16 MiB; and 128 KiB.
-    assert 5_500 < groups_held_by_a_new_consumer() < 6_700
+    consumer, held = groups_held_in("first")
+    assert 5_500 < held < 6_700
+    for _ in range(20_000):
+        consumer.send(spec.Basic.Ack(consumer.read_delivery().method.delivery_tag))
+    api.wait_for("queues/%2F/first", {"messages": 0})
+    assert groups_held_in("second")[1] > held * 0.95
