@@ -35,8 +35,8 @@ def test_a_duplicate_is_confirmed_dropped_and_counted(api, channel, queue_with, 
     api.wait_for(path("queues", "/", queue), {"messages": 0, "messages_deduplicated": 2})
 
 
-def test_a_transient_message_makes_no_stored_one_a_duplicate(channel, queue_with):
-    queue = queue_with(DEDUPLICATING, durable=True)
+def test_a_transient_message_makes_no_stored_one_a_duplicate(channel, declare_queue):
+    queue = declare_queue(durable=True, arguments=DEDUPLICATING)
     for body, delivery_mode in (b"a", 1), (b"b", 2), (b"c", 2), (b"d", 1):
         publish(channel, queue, body, message_id="1", delivery_mode=delivery_mode)
     assert contents(channel, queue) == [b"a", b"b"]

@@ -135,6 +135,32 @@ def test_removed_groups_stay_removed(rig, crash, removal):
     assert contents(rig.channel, queue) == [b"f3", b"q3"]
 
 
+@pytest.mark.usefixtures("one_thread_count")
+def test_the_sweep_of_purged_groups_spares_those_that_come_after(rig, crash):
+    queue, groups = rig.queue(GROUPED), 500
+
+    def hold_the_first_of_each_group():
+        rig.fill(queue, 3 * groups, 2, lambda number: {"headers": group(number // 3 + 1)})
+        client = rig.raw()
+        client.consume(queue)
+        assert read_numbers(client, groups) == list(range(0, 3 * groups, 3))
+        return client
+
+    for _ in range(3):
+        client = hold_the_first_of_each_group()
+        client.call(spec.Queue.Purge(queue=queue))
+        client.send(spec.Basic.Ack(0, multiple=True))
+        client.close()
+    hold_the_first_of_each_group().round_trip()
+    rig.store(rig.dead, b"commits all before it")
+    rig.stop(crash)
+    verdict = check(rig.broker)
+    assert (verdict.status, verdict.counts) == (0, (3 * groups + 1, 0, 0)), verdict.text
+    rig.start()
+    numbers = rig.numbers_in(queue, 3 * groups)
+    assert sorted(numbers, key=lambda number: number // 3) == list(range(3 * groups))
+
+
 def test_a_check_counts_and_a_repair_keeps_keys_and_groups(rig, crash):
     queue = rig.queue(EVERY_FEATURE)
     stop_groups_midway(rig.channel, queue)
