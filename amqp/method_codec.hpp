@@ -123,7 +123,9 @@ std::string encode_method(const Method& method) {
 // Appends a whole method frame.
 template <typename Method>
 void write_method(Writer& out, ChannelNumber channel, const Method& method) {
-  out.u8(static_cast<std::uint8_t>(FrameType::method)).u16(channel).u32(0);
+  // The size is filled in below.
+  store(store(out.extend(frame_header_size), static_cast<std::uint8_t>(FrameType::method)),
+        channel);
   const std::size_t start = out.size();
   encode_method(out, method);
   store(out.data() + start - sizeof(std::uint32_t), static_cast<std::uint32_t>(out.size() - start));

@@ -123,7 +123,8 @@ class Writer {
   }
   Writer& short_string(std::string_view value) {
     CHECK_INVARIANT(value.size() <= max_short_string);
-    return u8(static_cast<std::uint8_t>(value.size())).bytes(value);
+    store(store(extend(1 + value.size()), static_cast<std::uint8_t>(value.size())), value);
+    return *this;
   }
   Writer& long_string(std::string_view value) {
     return u32(static_cast<std::uint32_t>(value.size())).bytes(value);

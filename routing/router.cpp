@@ -6,7 +6,8 @@
 
 namespace routing {
 
-Route& Router::route(Exchange& first, const amqp::Message& message) {
+// Flattened, since every publish comes here and most find one queue at once.
+[[gnu::flatten]] Route& Router::route(Exchange& first, const amqp::Message& message) {
   ++routing_;
   route_.exchanges.clear();
   route_.queues.clear();

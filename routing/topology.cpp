@@ -82,6 +82,7 @@ amqp::MaybeError Topology::add_exchange(std::unique_ptr<Exchange> exchange) {
 void Topology::insert_exchange(std::unique_ptr<Exchange> exchange) {
   auto& entry = exchanges_[exchange->definition().name];
   entry = std::move(exchange);
+  if (entry->definition().name.empty()) default_exchange_ = entry.get();
   exchanges_by_name_.emplace(entry->definition().name, entry.get());
   apply_policies(*entry);
 }
@@ -236,6 +237,7 @@ void Topology::remove_inbound(Destination& destination) {
 }
 
 void Topology::remove_exchange(Exchange& exchange) {
+  if (&exchange == default_exchange_) default_exchange_ = nullptr;
   remove_inbound(exchange);
   while (Binding* const binding = exchange.first_binding()) remove_binding(*binding);
   if (exchange.definition().durable) record(DeleteExchange{exchange.definition().name});

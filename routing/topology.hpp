@@ -22,6 +22,7 @@ class Topology {
   Topology(Context& context, Recovered&& recovered);
 
   Exchange* find_exchange(std::string_view name) const {
+    if (name.empty()) return default_exchange_;
     const auto found = exchanges_.find(name);
     return found == exchanges_.end() ? nullptr : found->second.get();
   }
@@ -78,6 +79,7 @@ class Topology {
 
   Context& context_;
   StringMap<std::unique_ptr<Exchange>> exchanges_;
+  Exchange* default_exchange_ = nullptr;  // Most publishes name it.
   std::map<QueueId, std::shared_ptr<Queue>> queues_by_id_;
   std::unordered_map<std::string_view, Queue*> queues_;
   // For listings, which must be able to go on after a pause.

@@ -97,10 +97,13 @@ std::optional<Violation> CommandParser::on_method(std::string_view payload,
                                                   std::vector<Command>& out) {
   const MethodId id = amqp::id_of(payload);
   if (id == amqp::BasicPublish::id) {
-    amqp::BasicPublish method;
-    if (auto failure = amqp::decode_method(payload, method)) return {{*failure, id}};
-    if (method.immediate) return {{{ReplyCode::not_implemented, "immediate=true"}, id}};
-    current_.method = payload;
+    // Most publishers repeat themselves, and what is kept has been checked.
+    if (payload != current_.method) {
+      amqp::BasicPublish method;
+      if (auto failure = amqp::decode_method(payload, method)) return {{*failure, id}};
+      if (method.immediate) return {{{ReplyCode::not_implemented, "immediate=true"}, id}};
+      current_.method = payload;
+    }
     current_.awaits = Assembly::Awaits::header;
     return {};
   }

@@ -52,7 +52,9 @@ void Outbox::fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max)
   }
 }
 
-void Outbox::begin(amqp::Writer& out, const routing::Output& output, routing::Deliver& deliver) {
+// Flattened, since the calls would cost more than the few bytes that each writes.
+[[gnu::flatten]] void Outbox::begin(amqp::Writer& out, const routing::Output& output,
+                                    routing::Deliver& deliver) {
   const amqp::Message& message = *deliver.message;
   amqp::write_method(
       out, deliver.channel,
