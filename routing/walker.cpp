@@ -205,7 +205,9 @@ std::optional<Skip> Walker::redrive(Queue& source, Place place) {
   Queue* const target = host_.topology.find_queue(*name);
   if (target == nullptr) return Skip::no_target;
   // Also where the limit drops the head, since that would trade one message for another.
-  if (!target->options().allows(target->length() += place.slot().tally())) return Skip::target_full;
+  Tally longer = target->length();
+  longer += place.slot().tally();
+  if (!target->options().allows(longer)) return Skip::target_full;
 
   const amqp::MessageRef message = revived(dead);
   Traits traits = traits_of(*message);

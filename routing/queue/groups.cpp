@@ -215,7 +215,8 @@ LaneId Groups::unused_lane() {
 // Brings all else in line with a group's leader and its lane's length. It may destroy the group.
 void Groups::review(Group& group) {
   const bool has_followers = group.lane != 0 && blocked_.ready_in(group.lane) > 0;
-  if (group.lane != 0 && !has_followers && !(group.leader && group.leader->lane == group.lane)) {
+  const bool holds_leader = group.leader && group.leader->lane == group.lane;
+  if (group.lane != 0 && !has_followers && !holds_leader) {
     by_lane_.erase(group.lane);
     spare_lanes_.push_back(std::exchange(group.lane, 0));
     group.has_durable_followers = false;
