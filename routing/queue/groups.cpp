@@ -83,10 +83,14 @@ std::uint8_t Groups::priority_for(GroupId id, std::uint8_t wanted) {
 }
 
 Lane* Groups::free_lane_before(LaneId rival) {
-  if (free_.empty()) return nullptr;
-  const Group& first = *free_.begin();
-  if (ready_lane(static_cast<std::uint8_t>(-first.rank)) < rival) return nullptr;
-  return &blocked_.lanes().at(first.lane);
+  while (!free_.empty()) {
+    Group& first = *free_.begin();
+    if (ready_lane(static_cast<std::uint8_t>(-first.rank)) < rival) break;
+    if (Lane& lane = blocked_.lanes().at(first.lane); lane.ready() > 0) return &lane;
+    // Its messages were found to be missing from the store.
+    review(first);
+  }
+  return nullptr;
 }
 
 Groups::Verdict Groups::judge(GroupId id) {

@@ -103,6 +103,27 @@ TEST_CASE("definitions that are under other keys, or clash, stop a start", "[fuz
   CHECK_THROWS_AS(start("r", 1), std::runtime_error);
 }
 
+// Starts a host on a stopped rig's store. Unlike the rig's own, it may give warnings.
+Effects effects_of_a_get(Rig& rig) {
+  const Now now{{}, rig.now()};
+  VirtualHost host{{}, rig.disk.engine().recover(host_id), now};
+  host.update_grants({{"", Grant::everything()}});
+  host.handle({ConnectionId{1},
+               ClientInfo{1},
+               {{1, request(amqp::ChannelOpen{})}, {1, request(amqp::BasicGet{"q"})}}},
+              now);
+  Effects all;
+  for (int turn = 0; turn < 8; ++turn) {
+    Effects effects;
+    host.finish_turn(now, effects);
+    if (effects.changes) host.committed(effects.changes->id, now);
+    for (const Read& read : effects.reads) host.loaded(rig.disk.engine().read(host_id, read), now);
+    std::ranges::move(effects.warnings, std::back_inserter(all.warnings));
+    std::ranges::move(effects.outputs, std::back_inserter(all.outputs));
+  }
+  return all;
+}
+
 // Whether a queue of two stored messages is held up, once `damage` has been written over it.
 bool is_held_up_by(const std::vector<Change>& damage) {
   Rig rig;
@@ -111,23 +132,8 @@ bool is_held_up_by(const std::vector<Change>& damage) {
   client.put("q", 2, 1, persistent);
   rig.stop();
   rig.disk.commit(damage);
-  Recovered recovered = rig.disk.engine().recover(host_id);
-
-  const Now now{{}, rig.now()};
-  VirtualHost host{{}, std::move(recovered), now};
-  host.update_grants({{"", Grant::everything()}});
-  host.handle({ConnectionId{1},
-               ClientInfo{1},
-               {{1, request(amqp::ChannelOpen{})}, {1, request(amqp::BasicGet{"q"})}}},
-              now);
-  Effects effects;
-  for (int turn = 0; turn < 3; ++turn) {
-    host.finish_turn(now, effects);
-    for (const Read& read : std::exchange(effects.reads, {})) {
-      host.loaded(rig.disk.engine().read(host_id, read), now);
-    }
-  }
-  return !effects.warnings.empty() && effects.warnings[0].find("held up") != std::string::npos;
+  const std::vector<std::string> warnings = effects_of_a_get(rig).warnings;
+  return !warnings.empty() && warnings[0].find("held up") != std::string::npos;
 }
 
 TEST_CASE("a chunk that contradicts its summary holds up its queue, and no more", "[fuzz]") {
@@ -141,6 +147,24 @@ TEST_CASE("a chunk that contradicts its summary holds up its queue, and no more"
       {PutLane{{.queue = queue_id, .next = 2, .messages{2, 2}, .has_deadlines = true}},
        PutChunk{Space::durable, without_summary, {slot}},
        MoveDeadline{Space::durable, without_summary, never, overdue}}));
+}
+
+TEST_CASE("a group whose blocked messages are missing holds up nothing", "[fuzz]") {
+  Rig rig;
+  Client client{rig};
+  client.declare("q", true);
+  client.put("q", 1, 1, persistent);
+  rig.stop();
+  rig.disk.commit(
+      {PutLane{{.queue = queue_id, .lane = first_blocked_lane, .next = 1, .messages{1, 1}}}});
+  const Effects effects = effects_of_a_get(rig);
+  CHECK(effects.warnings.at(0).find("1 messages of the queue") != std::string::npos);
+  CHECK(std::ranges::any_of(effects.outputs, [](const Output& output) {
+    return std::ranges::any_of(output.effects, [](const auto& effect) {
+      const auto* const send = std::get_if<Send>(&effect);
+      return send != nullptr && send->content;
+    });
+  }));
 }
 
 bool starts_with_record(const server::RecordKey& key, const Json& record) {
