@@ -34,6 +34,7 @@ struct Stay {
   Tick ready_by = not_yet;
   Tick first_out = not_yet;
   Tick last_out = not_yet;
+  Tick unseen_until = 0;           // Before this it may have had its turn, which a crash undid.
   routing::SteadyTime held_until;  // Before this, a consumer surely has it.
   bool is_first = false;
   bool may_have_been_out = false;  // Though `first_out` does not say so.

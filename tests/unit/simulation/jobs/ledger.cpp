@@ -11,8 +11,9 @@ bool enters_at_once(const Job& job) { return job.stay.is_first && job.traits.del
 
 // Requires: both are of one group, in one queue.
 bool precedes(const Job& first, const Job& second) {
+  const Tick out = first.stay.first_out;
   return first.stay.ready_by <= second.stay.ready_from ||
-         first.stay.first_out < second.stay.first_out ||
+         (second.stay.unseen_until < out && out < second.stay.first_out) ||
          (enters_at_once(first) && enters_at_once(second) && first.publisher == second.publisher &&
           first.id < second.id);
 }
@@ -196,6 +197,10 @@ void Ledger::host_has_stopped() {
     if (job.answered.tick == not_yet) job.answered = now();
     job.stay.held_until = {};
     job.stay.left_since = {};
+    if (job.stay.first_out == not_yet &&
+        (may_die(job) || job.may_have_ended || job.stay.may_have_been_out || errand)) {
+      job.stay.unseen_until = ++tick_;
+    }
     if (job.has_ended && !job.end_is_safe) {
       job.has_ended = false;
       job.may_have_ended = true;

@@ -12,7 +12,8 @@ using Purpose = routing::Walk::Purpose;
 namespace {
 
 // Where it is not known when the job came, and whether it was out since.
-void forget_stay(Job& job, Tick ready_from) {
+void forget_stay(Job& job, Tick ready_from, Tick now) {
+  job.stay.unseen_until = now;
   job.stay.ready_from = ready_from;
   job.stay.ready_by = job.stay.first_out = not_yet;
   job.stay.may_have_been_out = true;
@@ -90,7 +91,7 @@ void Ledger::audit_errand(const Listing& listing) {
     } else if (redrives && (after->second.queue != morgue ||
                             after->second.place.enqueued_at != before.place.enqueued_at)) {
       ++taken;
-      forget_stay(job, errand->began);
+      forget_stay(job, errand->began, tick_);
     } else {
       in_place += after->second.queue == before.queue && after->second.place == before.place;
       if (errand->seen_moved.contains(id)) audit_undone_move(job);
@@ -117,7 +118,7 @@ void Ledger::audit_undone_move(Job& job) const {
   };
   expect(has_stopped_since_audit_ && std::ranges::any_of(plans_, delivers_at_once),
          "job {} was delivered after its redrive, and is back in its place", job.id);
-  forget_stay(job, 0);
+  forget_stay(job, 0, tick_);
 }
 
 void Ledger::audit_present(Job& job, const Listed& listed) {
