@@ -1,3 +1,4 @@
 add_subdirectory(fuzz)
 add_subdirectory(unit)
 add_subdirectory(bench)
+add_subdirectory(faults)

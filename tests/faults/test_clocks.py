@@ -19,6 +19,7 @@ from support.waiting import wait_until
 DAY_SECONDS = 86_400
 HOUR_MS = 3_600_000
 HANDSHAKE_SECONDS = 10
+TRUE_TIMERS = Path(__file__).parents[2] / "build/tests/faults/libtrue_timers.so"
 HEARTBEAT = (wire.HEARTBEAT, 0, b"")
 
 
@@ -28,11 +29,12 @@ class WallClock:
     def __init__(self, directory):
         libraries = sorted(Path("/usr/lib").glob("**/faketime/libfaketimeMT.so.1"))
         assert libraries, "libfaketime is not installed"
+        assert TRUE_TIMERS.is_file(), f"{TRUE_TIMERS} is not built"
         self._file = directory / "offset"
         self.set(days=0)
         # libfaketime allocates as it reads the clock and jemalloc reads it as it allocates, which
         # deadlocks. Loading the standard libraries first puts their allocator in jemalloc's place.
-        self.environment = {"LD_PRELOAD": f"{libraries[0]}:libc.so.6:libstdc++.so.6",
+        self.environment = {"LD_PRELOAD": f"{TRUE_TIMERS}:{libraries[0]}:libc.so.6:libstdc++.so.6",
                             "FAKETIME_TIMESTAMP_FILE": str(self._file), "FAKETIME_NO_CACHE": "1",
                             "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
 

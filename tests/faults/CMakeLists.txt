@@ -1,0 +1,1 @@
+add_library(true_timers MODULE true_timers.cpp)
