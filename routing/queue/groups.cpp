@@ -47,7 +47,7 @@ void Groups::finish_recovery() {
     if (!by_lane_.contains(lane)) spare_lanes_.push_back(lane);
   }
   for (auto entry = groups_.begin(); entry != groups_.end();) review((entry++)->second);
-  claim_.set(memory() - std::min(memory(), memory_step));
+  claim_.set(memory_to_claim());
 }
 
 void Groups::purge() {
@@ -108,6 +108,8 @@ std::size_t Groups::memory() const {
   return by_leader_.size() * bytes_per_group + by_lane_.size() * bytes_per_lane;
 }
 
+std::size_t Groups::memory_to_claim() const { return memory() - std::min(memory(), memory_step); }
+
 // Like unacknowledged deliveries, this memory is freed only by clients.
 bool Groups::claim(std::size_t more) {
   return memory() + more <= claim_.bytes() + memory_step || claim_.try_set_fairly(memory() + more);
@@ -123,7 +125,7 @@ void Groups::tidy() {
   while (retired_lanes_ + kept_spare_lanes(context_) < spare_lanes_.size()) {
     blocked_.retire(spare_lanes_[retired_lanes_++]);
   }
-  claim_.set(std::min(claim_.bytes(), memory() - std::min(memory(), memory_step)));
+  claim_.set(std::min(claim_.bytes(), memory_to_claim()));
 }
 
 void Groups::block(GroupId id, std::uint8_t priority, Slot&& slot, Space space,

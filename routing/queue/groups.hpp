@@ -81,6 +81,7 @@ class Groups {
   };
 
   std::size_t memory() const;
+  std::size_t memory_to_claim() const;
   bool claim(std::size_t more);
   Group* group_at(Position position);
   Group* group_for(Position position, std::optional<GroupId> id);
