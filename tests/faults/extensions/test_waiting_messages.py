@@ -75,6 +75,23 @@ def test_a_retry_keeps_its_time_and_its_count(rig, crash):
     assert deaths(get(rig.channel, rig.dead)) == [(queue, "delivery_limit", 1)]
 
 
+def test_retries_keep_the_times_that_jitter_gave_them(rig, crash):
+    queue, count = rig.queue(backoff(HOUR_MS, jitter="0.5")), 10
+
+    def due_times():
+        return {item["payload"]: item["ready_at"] for item in rig.browser(queue).items()}
+
+    for number in range(count):
+        rig.store(queue, b"%d" % number)
+        reject_next(rig.channel, queue, requeue=True)
+    rig.sync()
+    drawn = due_times()
+    assert len(drawn) == count
+    assert max(drawn.values()) - min(drawn.values()) > HOUR_MS / 60
+    rig.restart(crash)
+    assert due_times() == drawn
+
+
 @pytest.mark.parametrize("end", ["stop", "kill"])
 def test_the_end_of_the_broker_is_no_failed_attempt(rig, end):
     queue = rig.queue(backoff(HOUR_MS), {"x-visibility-timeout": HOUR_MS})
