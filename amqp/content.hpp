@@ -28,6 +28,11 @@ struct ContentHeader {
 
 void write_content_header(Writer& out, ChannelNumber channel, const ContentHeader& header);
 
+// The same for a message from a stream, as RabbitMQ gives those: with x-stream-offset in place of
+// any that it has, and with a delivery mode. Requires: the properties are valid.
+void write_stream_header(Writer& out, ChannelNumber channel, const ContentHeader& header,
+                         std::uint64_t offset);
+
 // Writes the first frame of `body`, and returns what did not fit. Requires: it is not empty.
 std::string_view write_body_frame(Writer& out, ChannelNumber channel, std::string_view body,
                                   std::uint32_t frame_max);

@@ -37,6 +37,17 @@ add_library(routing STATIC
   router.cpp
   rules/pattern.cpp
   rules/policy.cpp
+  stream/compaction.cpp
+  stream/cursor_orders.cpp
+  stream/feed.cpp
+  stream/log.cpp
+  stream/log_reads.cpp
+  stream/named_cursor.cpp
+  stream/reader.cpp
+  stream/retention.cpp
+  stream/stream.cpp
+  stream/stream_options.cpp
+  stream/upkeep.cpp
   topology.cpp
   virtual_host.cpp
   walker.cpp

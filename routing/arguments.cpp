@@ -65,8 +65,7 @@ std::optional<double> ArgumentReader::real(std::string_view key, double lowest, 
   if (!value) return std::nullopt;
   const auto number = any_number_in(*value);
   if (number && *number >= lowest && *number <= highest) return number;
-  refuse(key,
-         fmt::format("expected a number from {} to {}, got {}", lowest, highest, with_type(value)));
+  refuse_value(key, fmt::format("a number from {} to {}", lowest, highest));
   return std::nullopt;
 }
 
@@ -104,12 +103,16 @@ std::optional<std::string_view> ArgumentReader::choice(
   std::string expected;
   for (const std::string_view one : choices)
     expected += (expected.empty() ? "" : ", ") + in_quotes(one);
-  refuse(key, fmt::format("expected one of {}, got {}", expected, with_type(value)));
+  refuse_value(key, "one of " + expected);
   return std::nullopt;
 }
 
 void ArgumentReader::refuse(std::string_view key, std::string_view reason) {
   fail(fmt::format("invalid arg '{}' for {}: {}", key, subject_, reason));
+}
+
+void ArgumentReader::refuse_value(std::string_view key, std::string_view expected) {
+  refuse(key, fmt::format("expected {}, got {}", expected, with_type(value(key))));
 }
 
 void ArgumentReader::refuse_for_type(std::string_view key, std::string_view queue_type) {

@@ -25,6 +25,7 @@ class ArgumentReader {
       : arguments_(arguments), subject_(std::move(subject)) {}
 
   bool has(std::string_view key) const { return arguments_.find(key).has_value(); }
+  std::optional<amqp::FieldValue> value(std::string_view key) const { return arguments_.find(key); }
   std::optional<std::int64_t> integer(std::string_view key, std::int64_t lowest = INT64_MIN,
                                       std::int64_t highest = INT64_MAX);
   // In milliseconds, up to longest_ttl.
@@ -37,6 +38,8 @@ class ArgumentReader {
                                          std::initializer_list<std::string_view> choices);
 
   void refuse(std::string_view key, std::string_view reason);
+  // Says what was expected, and what came.
+  void refuse_value(std::string_view key, std::string_view expected);
   // For an argument that only another type of queue takes.
   void refuse_for_type(std::string_view key, std::string_view queue_type);
   const amqp::MaybeError& failure() const { return failure_; }

@@ -12,13 +12,11 @@
 #include "amqp/message.hpp"
 #include "routing/definitions.hpp"
 #include "routing/lanes.hpp"
+#include "routing/stream/records.hpp"
 
 // All that a virtual host asks of a store: to write changes, to read chunks back, and to give it
 // its state at start.
 namespace routing {
-
-inline constexpr std::size_t max_chunk_messages = 256;
-inline constexpr std::size_t max_chunk_bytes = 128 * kib;
 
 enum class Space : std::uint8_t {
   durable,  // Synced, and there after a restart.
@@ -69,13 +67,32 @@ struct ChunkKey {
   auto operator<=>(const ChunkKey&) const = default;
 };
 
-// The chunks of one lane that start at `from` or later, and before `to`.
-struct SequenceRange {
-  Sequence from = 0;
-  Sequence to = 0;
+// What a message counts for against a stream's x-max-length-bytes.
+inline std::uint32_t weight_of(const amqp::Message& message) {
+  return static_cast<std::uint32_t>(message.body().size() + message.properties().size());
+}
 
-  bool empty() const { return from == to; }
-  bool operator==(const SequenceRange&) const = default;
+// A chunk of a stream. A slot whose message has been removed is empty.
+struct LogChunk {
+  void add(Slot&& slot) {
+    if (slot.message) {
+      entry.messages += slot.tally();
+      entry.stored_weight = entry.weight += weight_of(*slot.message);
+      entry.newest = slot.enqueued_at;
+      entry.has_large_body = slot.message->large_body() != nullptr;
+    } else {
+      entry.removed.set(entry.size);
+    }
+    ++entry.size;
+    slots.push_back(std::move(slot));
+  }
+  LogPlace place_of(std::size_t index) const {
+    return {entry.first + index, static_cast<std::uint8_t>(index), slots[index].body_size,
+            weight_of(*slots[index].message)};
+  }
+
+  LogEntry entry;
+  std::vector<Slot> slots;  // None if only the entry was read.
 };
 
 // Where a message is in its queue.
@@ -148,11 +165,12 @@ struct DeleteLane {
   LaneId lane = 0;
 };
 
-// Written once. A message with a large body has a chunk to itself.
+// Written once, unless a stream is compacted. A message with a large body has a chunk to itself.
 struct PutChunk {
   Space space{};
   ChunkKey key;
   std::vector<Slot> slots;
+  std::uint64_t replaced_bytes = 0;  // Of an earlier version.
 };
 
 // What has happened to a chunk's messages since. Replaces any earlier state.
@@ -225,10 +243,12 @@ struct SetRecord {
   std::optional<std::string> value;
 };
 
-using Change = std::variant<PutExchange, DeleteExchange, PutQueue, DeleteQueue, PutBinding,
-                            DeleteBinding, PutLane, DeleteLane, PutChunk, PutChunkState,
-                            DeleteChunk, MoveDeadline, Discard, PutSeenSummary, DeleteSeenSummary,
-                            PutSeenKeys, PutGroup, DeleteGroup, ForgetHost, SetRecord>;
+using Change =
+    std::variant<PutExchange, DeleteExchange, PutQueue, DeleteQueue, PutBinding, DeleteBinding,
+                 PutLane, DeleteLane, PutChunk, PutChunkState, DeleteChunk, MoveDeadline, Discard,
+                 PutSeenSummary, DeleteSeenSummary, PutSeenKeys, PutGroup, DeleteGroup, PutStream,
+                 DeleteStream, PutLogEntry, DeleteLogEntry, PutCursor, DeleteCursor, SetLatest,
+                 ForgetHost, SetRecord>;
 
 // Applied in order, and the durable ones all or not at all.
 struct Changes {
@@ -266,9 +286,9 @@ struct ReadSeen {
 
 // Asks both spaces for keys, or for chunks in order until `max_bytes` is passed.
 struct Read {
-  using What = std::variant<ReadRange, ReadDue, ReadSeen>;
+  using What = std::variant<ReadRange, ReadDue, ReadSeen, ReadLog, ReadLatest>;
 
-  // Requires: it asks for chunks.
+  // Requires: it asks for the chunks of a shelf.
   Shelf shelf() const {
     const auto* const range = std::get_if<ReadRange>(&what);
     return range == nullptr ? std::get<ReadDue>(what).shelf : shelf_of(range->lane);
@@ -277,6 +297,7 @@ struct Read {
   QueueId queue{};
   What what;
   std::size_t max_bytes = 0;
+  std::uint64_t ticket = 0;  // Tells a stream's reads apart; 0 for any other.
 };
 
 struct LoadedChunk {
@@ -303,6 +324,8 @@ struct Page {
   DeadlineCursor next_due;      // For due chunks: the first entry that is not here.
   std::string failure;          // If the store could not read it, why.
   std::vector<SeenAt> seen_at;  // For keys: one for each.
+  std::vector<LogChunk> log;    // For a stream, in order.
+  std::vector<std::optional<LogPlace>> latest;  // For compaction keys: one for each.
 };
 
 struct Recovered {
@@ -313,6 +336,8 @@ struct Recovered {
   QueueId last_queue_id{};
   std::vector<SeenSummary> seen_keys;
   std::vector<GroupRecord> groups;
+  std::vector<StreamSummary> streams;
+  std::vector<CursorRecord> cursors;
 };
 
 }  // namespace routing

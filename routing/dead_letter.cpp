@@ -172,7 +172,7 @@ class Cascade {
     amqp::MessageRef message = death.successor(exchange.definition().name);
     Traits traits = death.traits();
     // What a quorum queue kept on disk stays there, whatever its delivery mode.
-    traits.persistent = traits.persistent || letter.source->options().quorum;
+    traits.persistent = traits.persistent || letter.source->options().stores_all();
 
     std::string_view obstacle = "routes it to no queue";
     std::size_t copies = 0;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <compare>
+#include <optional>
 #include <string>
 #include <tuple>
 
@@ -20,6 +23,18 @@ struct ExchangeDefinition {
 
   bool operator==(const ExchangeDefinition&) const = default;
 };
+
+enum class QueueType : std::uint8_t { classic, quorum, stream };
+inline constexpr std::array<std::string_view, 3> queue_type_names{"classic", "quorum", "stream"};
+
+inline std::string_view name_of(QueueType type) {
+  return queue_type_names[static_cast<std::size_t>(type)];
+}
+inline std::optional<QueueType> queue_type_named(std::string_view name) {
+  const auto* const found = std::ranges::find(queue_type_names, name);
+  if (found == queue_type_names.end()) return std::nullopt;
+  return static_cast<QueueType>(found - queue_type_names.begin());
+}
 
 struct QueueDefinition {
   QueueId id{};

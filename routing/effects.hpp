@@ -25,6 +25,7 @@ struct Deliver {
   std::uint32_t consumer = 0;  // Indexes Output::consumer_tags.
   amqp::ChannelNumber channel = 0;
   bool redelivered = false;
+  Offset offset = no_offset;  // In a stream. It goes out as a header.
 };
 
 // Any other method, as its frame's payload, with the message that follows it if there is one.

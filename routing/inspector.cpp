@@ -1,6 +1,7 @@
 #include "routing/inspector.hpp"
 
 #include "routing/client/client.hpp"
+#include "routing/stream/stream.hpp"
 
 namespace routing {
 namespace {
@@ -131,6 +132,32 @@ std::vector<BindingDefinition> Inspector::bindings(Cursor& cursor,
     cursor.done = slice.walk(host_.topology.exchanges_by_name(), cursor.name, list);
   }
   return found;
+}
+
+std::optional<CursorReport> Inspector::named_cursor(std::string_view queue,
+                                                    std::string_view name) const {
+  const Queue* const owner = host_.topology.find_queue(queue);
+  if (owner == nullptr || owner->stream() == nullptr) return std::nullopt;
+  const auto found = owner->stream()->cursors().find(name);
+  if (found == owner->stream()->cursors().end()) return std::nullopt;
+  return found->second->report(owner->name());
+}
+
+std::vector<CursorReport> Inspector::named_cursors(Cursor& cursor,
+                                                   const std::optional<std::string>& queue) const {
+  std::vector<CursorReport> reports;
+  Slice slice;
+  const auto list = [&](const Queue* owner) {
+    if (owner == nullptr || owner->stream() == nullptr) return true;
+    if (cursor.named_cursor.first != owner->name()) cursor.named_cursor = {owner->name(), ""};
+    return slice.walk(owner->stream()->cursors(), cursor.named_cursor.second, [&](const auto& one) {
+      reports.push_back(one->report(owner->name()));
+      return true;
+    });
+  };
+  cursor.done = queue ? list(host_.topology.find_queue(*queue))
+                      : slice.walk(host_.topology.queues_by_name(), cursor.name, list);
+  return reports;
 }
 
 std::optional<RouteReport> Inspector::route(const amqp::Message& message) const {

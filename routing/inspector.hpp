@@ -20,6 +20,7 @@ struct Cursor {
   amqp::ChannelNumber channel = 0;
   std::string name;  // The next that may come.
   std::optional<BindingDefinition> binding;
+  std::pair<std::string, std::string> named_cursor;  // With its stream's name first.
 };
 
 struct BindingFilter {
@@ -52,6 +53,10 @@ class Inspector {
   std::vector<ExchangeReport> exchanges(Cursor& cursor) const;
   // Without those that the default exchange implies.
   std::vector<BindingDefinition> bindings(Cursor& cursor, const BindingFilter& filter) const;
+  std::optional<CursorReport> named_cursor(std::string_view queue, std::string_view name) const;
+  // Of one stream, or of all.
+  std::vector<CursorReport> named_cursors(Cursor& cursor,
+                                          const std::optional<std::string>& queue) const;
   // Empty if the message's exchange does not exist.
   std::optional<RouteReport> route(const amqp::Message& message) const;
 

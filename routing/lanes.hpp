@@ -20,6 +20,8 @@ inline constexpr LaneId delayed_lane = 0x1000;
 inline constexpr LaneId retrying_lane = delayed_lane + 1;
 // No lane: a Discard with this id is of generations of deduplication keys.
 inline constexpr LaneId seen_keys_lane = 0x2000;
+// A stream's log, which is on no shelf.
+inline constexpr LaneId stream_lane = 0x3000;
 inline constexpr LaneId first_blocked_lane = 0x8000;
 inline constexpr std::size_t blocked_lane_count = 0x8000;
 

@@ -38,6 +38,15 @@ std::optional<GroupId> group_of(const amqp::Message& message) {
   return name && !name->empty() ? std::optional{stable_hash(*name)} : std::nullopt;
 }
 
+std::string compaction_key(const amqp::Message& message, std::string_view header) {
+  auto key = id_in(amqp::Properties::of(message.properties()), header);
+  return key ? std::move(*key) : std::string{};
+}
+
+amqp::MaybeError check_compaction_key(const amqp::Message& message, std::string_view header) {
+  return id_in(amqp::Properties::of(message.properties()), header).failure();
+}
+
 amqp::MaybeError check_deduplication_key(const amqp::Message& message) {
   return id_in(amqp::Properties::of(message.properties()), deduplication_header).failure();
 }

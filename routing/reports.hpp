@@ -54,14 +54,33 @@ struct QueueLoad {
   std::uint64_t duplicates = 0;  // Dropped by deduplication.
 };
 
+struct StreamReport {
+  Offset first = 0;
+  Offset next = 0;
+  std::uint64_t weight = 0;  // What x-max-length-bytes counts.
+  std::size_t cursors = 0;
+  std::optional<std::uint64_t> longest_lag;
+  std::optional<Offset> compacted;
+};
+
+struct CursorReport {
+  std::string queue;
+  std::string name;
+  Offset position = 0;
+  std::uint64_t lag = 0;
+  std::size_t consumers = 0;
+  std::size_t unacknowledged = 0;
+};
+
 struct QueueReport : QueueLoad {
   QueueDefinition definition;
-  bool quorum = false;
+  QueueType type{};
   bool exclusive = false;
   AppliedPolicies policies;
   std::optional<std::uint64_t> delivery_limit;
   std::optional<std::uint64_t> head_timestamp;  // The oldest message's own, if it is in memory.
   std::optional<WallTime> idle_since;
+  std::optional<StreamReport> stream;
 };
 
 struct ExchangeReport {
@@ -100,7 +119,7 @@ struct ConsumerReport {
   std::string queue;
   bool no_ack = false;
   bool exclusive = false;
-  bool competes = false;  // Its queue has a single active consumer.
+  bool competes = false;  // Its queue has a single active consumer, or it has a cursor.
   bool active = false;
   std::uint16_t prefetch = 0;
   Duration timeout{};

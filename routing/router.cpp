@@ -67,7 +67,7 @@ void Router::visit(Destination& destination) {
   if (destination.kind == DestinationKind::queue) {
     const QueueOptions& options =
         route_.queues.emplace_back(static_cast<Queue*>(&destination))->options();
-    route_.reads_ids = route_.reads_ids || options.deduplicates || options.has_groups;
+    route_.reads_ids = route_.reads_ids || options.reads_ids();
   } else {
     auto& exchange = static_cast<Exchange&>(destination);
     (exchange.delays() ? delaying_ : route_.exchanges).push_back(&exchange);

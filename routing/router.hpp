@@ -17,7 +17,7 @@ struct Route {
   std::vector<std::string_view> reply_addresses;  // Keys that name a direct reply consumer.
   // The queues from this index on are reached only through an x-delayed-message exchange.
   std::size_t first_delayed = 0;
-  bool reads_ids = false;  // One of the queues deduplicates or has groups.
+  bool reads_ids = false;  // One of the queues deduplicates, has groups or is compacted.
 };
 
 // Follows a message through exchanges and their alternates to its queues.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "routing/definitions.hpp"
 #include "routing/rules/allowance.hpp"
 #include "routing/rules/policy.hpp"
 #include "routing/rules/quota.hpp"
@@ -17,13 +18,14 @@ struct Limits {
   std::size_t queues = 1'000'000;
   std::size_t exchanges = 1'000'000;
   std::size_t bindings = 10'000'000;
+  std::size_t cursors = 100'000;
   std::size_t consumers_per_channel = 1'000'000;
 };
 
 // What an operator can change while the host runs, apart from grants.
 struct Rules {
   Policies policies;
-  bool quorum_by_default = false;
+  QueueType default_type = QueueType::classic;
   std::optional<std::size_t> max_queues;
 };
 

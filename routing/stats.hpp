@@ -64,7 +64,7 @@ struct HostStats {
   };
 
   Form<MessageStat> publishes;
-  std::array<OfQueueType, 2> by_type;  // Classic, then quorum.
+  std::array<OfQueueType, 3> by_type;  // In the order of QueueType.
   Form<ChurnStat> churn;
   Form<OctetStat> octets;
   std::uint64_t duplicates = 0;

@@ -56,6 +56,8 @@ void Topology::restore(Recovered&& recovered) {
   hand_out(recovered.lanes);
   hand_out(recovered.seen_keys);
   hand_out(recovered.groups);
+  hand_out(recovered.streams);
+  hand_out(recovered.cursors);
   for (const auto& [id, queue] : queues_by_id_) queue->finish_recovery();
   for (BindingDefinition& binding : recovered.bindings) {
     Exchange* const source = find_exchange(binding.source);
@@ -143,8 +145,7 @@ AppliedPolicies Topology::policies_for(const std::string& name, PolicyTarget tar
 }
 
 void Topology::apply_policies(Queue& queue) {
-  queue.follow(policies_for(queue.name(), queue.options().quorum ? PolicyTarget::quorum_queue
-                                                                 : PolicyTarget::classic_queue));
+  queue.follow(policies_for(queue.name(), static_cast<PolicyTarget>(queue.options().type)));
 }
 
 void Topology::apply_policies(Exchange& exchange) {

@@ -12,6 +12,7 @@ enum class QueueId : std::uint64_t {};       // Never reused, so old keys cannot
 enum class CommitId : std::uint64_t {};
 
 using Sequence = std::uint64_t;  // A message's place in its lane.
+using Offset = Sequence;         // The same in a stream, where clients see it.
 using LaneId = std::uint16_t;    // See lanes.hpp.
 using GroupId = std::uint64_t;   // A hash of the name. Two groups that share one only take turns.
 using DeliveryTag = std::uint64_t;
@@ -50,7 +51,21 @@ struct Tally {
   bool operator==(const Tally&) const = default;
 };
 
+// The chunks of one lane that start at `from` or later, and before `to`.
+struct SequenceRange {
+  Sequence from = 0;
+  Sequence to = 0;
+
+  bool empty() const { return from == to; }
+  bool operator==(const SequenceRange&) const = default;
+};
+
+inline constexpr Offset no_offset = UINT64_MAX;
+
 inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = 1024 * kib;
+
+inline constexpr std::size_t max_chunk_messages = 256;
+inline constexpr std::size_t max_chunk_bytes = 128 * kib;
 
 }  // namespace routing

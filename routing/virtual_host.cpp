@@ -270,6 +270,14 @@ void VirtualHost::advance(std::shared_ptr<Walk> walk) {
   walkers.emplace_back(state_->host, std::move(walk), forget).run();
 }
 
+amqp::Result<bool> VirtualHost::carry_out(const CursorOrder& order) {
+  return routing::carry_out(state_->host, order);
+}
+
+amqp::Result<bool> VirtualHost::is_under_way(const CursorOrder& order) const {
+  return routing::is_under_way(state_->host, order);
+}
+
 CommitId VirtualHost::flush() {
   Journal& journal = state_->context.journal;
   journal.hurry(journal.last_durable());

@@ -11,6 +11,7 @@
 #include "routing/inspector.hpp"
 #include "routing/rules/grant.hpp"
 #include "routing/settings.hpp"
+#include "routing/stream/cursor_orders.hpp"
 #include "routing/walk.hpp"
 
 namespace routing {
@@ -57,6 +58,9 @@ class VirtualHost {
   bool apply_some(Import& import);
   // Takes the next slice, at once or in a later turn. The walk is the host's until that is over.
   void advance(std::shared_ptr<Walk> walk);
+  // As in cursor_orders.hpp.
+  amqp::Result<bool> carry_out(const CursorOrder& order);
+  amqp::Result<bool> is_under_way(const CursorOrder& order) const;
   // Has every durable change made so far committed at once, and returns its batch.
   CommitId flush();
 

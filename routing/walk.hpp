@@ -9,10 +9,11 @@
 #include "amqp/error.hpp"
 #include "amqp/message.hpp"
 #include "routing/lanes.hpp"
+#include "routing/stream/stream_options.hpp"
 
 namespace routing {
 
-// Names a message for as long as it stays where it is.
+// Names a message for as long as it stays where it is. In a stream, `chunk` is its offset.
 struct MessagePlace {
   LaneId lane = 0;
   Sequence chunk = 0;
@@ -68,6 +69,8 @@ struct Walk {
   std::optional<std::vector<MessagePlace>> chosen;
   std::optional<std::string> target;  // Of a redrive, in place of where each message died.
   std::uint64_t limit = UINT64_MAX;   // Of `taken`.
+
+  std::optional<StreamStart> start;  // In a stream; by default its first message.
 
   std::optional<WalkCursor> cursor;  // Empty at the start.
   bool slice_is_over = false;

@@ -1,8 +1,8 @@
 #include "routing/walker.hpp"
 
 #include "amqp/properties.hpp"
-#include "routing/client/access.hpp"
 #include "routing/intake.hpp"
+#include "routing/stream/stream.hpp"
 
 namespace routing {
 namespace {
@@ -43,7 +43,7 @@ void Walker::run() {
   Queue* const queue = host_.topology.find_queue(walk_->queue);
   if (auto failure = check(queue)) return end(std::move(failure));
   while (has_room_in_slice()) {
-    if ((walk_->chosen ? visit_chosen(*queue) : visit_next(*queue)) == Step::made) {
+    if (take_step(*queue) == Step::made) {
       ++steps_;
     } else if (steps_ == 0) {
       return queue->await_page(retry_);
@@ -65,12 +65,9 @@ amqp::MaybeError Walker::check(const Queue* queue) const {
   using amqp::ReplyCode;
   const Context& context = host_.context;
   if (context.stopping) return amqp::shutdown_error();
-  Access access{context, walk_->user};
-  if (const auto grant = host_.grants.find(walk_->user); grant != host_.grants.end()) {
-    access.set_grant(grant->second);
-  }
+  const Access access = access_of(host_, walk_->user);
   if (auto failure = access.check_queue(Right::read, walk_->queue)) return failure;
-  if (queue == nullptr) {
+  if (queue == nullptr || (fed_by_ && fed_by_->deleted())) {
     return amqp::error(ReplyCode::not_found, "no {}", context.describe("queue", walk_->queue));
   }
   if (queue->owner()) {
@@ -78,6 +75,16 @@ amqp::MaybeError Walker::check(const Queue* queue) const {
                        queue->describe());
   }
   if (auto failure = queue->check_readable(/*of_all_shelves=*/true)) return failure;
+  if (feed_ && feed_->has_failed()) return unreadable(queue->describe());
+  if (queue->stream() == nullptr && walk_->start) {
+    return amqp::error(ReplyCode::precondition_failed, "{} is not a stream, so it has no offsets",
+                       queue->describe());
+  }
+  if (queue->stream() != nullptr && walk_->purpose != Walk::Purpose::browse) {
+    return amqp::error(ReplyCode::precondition_failed,
+                       "{} is a stream: only retention and compaction remove its messages",
+                       queue->describe());
+  }
   if (walk_->purpose != Walk::Purpose::redrive) return {};
 
   if (auto failure = access.check_exchange(Right::write, "")) return failure;
@@ -96,6 +103,46 @@ amqp::MaybeError Walker::check(const Queue* queue) const {
 bool Walker::has_room_in_slice() const {
   return !walk_->is_through && walk_->taken < walk_->limit && steps_ < steps_per_slice &&
          bytes_ < bytes_per_slice;
+}
+
+Walker::Step Walker::take_step(Queue& queue) {
+  if (walk_->chosen) return visit_chosen(queue);
+  const bool is_in_log =
+      queue.stream() != nullptr && (!walk_->cursor || walk_->cursor->lane == stream_lane);
+  return is_in_log ? visit_log(queue) : visit_next(queue);
+}
+
+Walker::Step Walker::visit_log(Queue& queue) {
+  using Kind = StreamStart::Kind;
+  std::optional<WalkCursor>& cursor = walk_->cursor;
+  Stream& stream = *queue.stream();
+  if (!feed_) {
+    fed_by_ = queue.shared_from_this();
+    feed_.emplace(stream.feeds(),
+                  cursor ? StreamStart{Kind::offset, cursor->chunk}
+                         : walk_->start.value_or(StreamStart{Kind::offset}),
+                  [] {});
+  }
+  const bool is_wanted = walk_->state.value_or(MessageState::ready) == MessageState::ready;
+  const Slot* const slot = is_wanted ? feed_->peek() : nullptr;
+  const Offset offset = feed_->position();
+  const Offset end = std::min(stream.log().end(), cursor ? cursor->end : no_offset);
+  if (is_wanted && slot == nullptr && offset < end) return Step::awaits_page;
+
+  if (!cursor) cursor = {stream_lane, offset, 0, end, host_.context.now.wall};
+  if (slot == nullptr || offset >= end) {
+    // What is left is the delayed messages, whose lane comes next on that shelf.
+    cursor->lane = retrying_lane;
+    return Step::made;
+  }
+  if (matches(*slot->message)) {
+    bytes_ += slot->message->footprint();
+    walk_->found.push_back({{stream_lane, offset, 0, slot->enqueued_at}, slot->message});
+    ++walk_->taken;
+  }
+  feed_->advance();
+  cursor->chunk = offset + 1;
+  return Step::made;
 }
 
 Walker::Step Walker::visit_next(Queue& queue) {

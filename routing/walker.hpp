@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "routing/client/host.hpp"
+#include "routing/stream/feed.hpp"
 #include "routing/walk.hpp"
 
 namespace routing {
@@ -24,6 +25,8 @@ class Walker {
 
   amqp::MaybeError check(const Queue* queue) const;
   bool has_room_in_slice() const;
+  Step take_step(Queue& queue);
+  Step visit_log(Queue& queue);
   Step visit_next(Queue& queue);
   Step visit_chosen(Queue& queue);
   Step visit(Queue& queue, Backlog& shelf, Place place);
@@ -34,6 +37,8 @@ class Walker {
   Host& host_;
   std::shared_ptr<Walk> walk_;
   std::function<void(Walker&)> on_over_;
+  std::shared_ptr<Queue> fed_by_;
+  std::optional<Feed> feed_;
   std::size_t steps_ = 0;
   std::size_t bytes_ = 0;
   Task retry_{[this] { run(); }};

@@ -52,12 +52,14 @@ add_library(server STATIC
   management/routes/backups.cpp
   management/routes/browsing.cpp
   management/routes/clients.cpp
+  management/routes/cursors.cpp
   management/routes/definitions.cpp
   management/routes/health.cpp
   management/routes/messages.cpp
   management/routes/node.cpp
   management/routes/parameters.cpp
   management/routes/topology.cpp
+  management/stream_start.cpp
   management/tokens.cpp
   management/views.cpp
   net/greeter.cpp

@@ -11,6 +11,7 @@ add_library(storage STATIC
   check/lane_survey.cpp
   check/log_file.cpp
   check/salvage.cpp
+  check/stream_survey.cpp
   check/survey.cpp
   check/table_file.cpp
   data_directory.cpp
@@ -18,9 +19,11 @@ add_library(storage STATIC
   engine.cpp
   keys.cpp
   log_padding.cpp
+  log_reader.cpp
   opening.cpp
   records.cpp
   store.cpp
+  stream_records.cpp
   sweeper.cpp
   torn_manifest.cpp
   witness.cpp

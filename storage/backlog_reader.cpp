@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
-
 #include <list>
+
 #include "storage/keys.hpp"
+#include "storage/log_reader.hpp"
 #include "storage/records.hpp"
 
 namespace storage {
@@ -24,7 +25,7 @@ struct Unfilled {
 
 // Adds one space's chunks to a page. Each space may fill the page's size, and where the first
 // had to stop, the second stops too.
-class SpaceReader {
+class SpaceReader final : public LogSource {
  public:
   SpaceReader(const Database& database, routing::Space space, HostId host, Page& page)
       : view_(database), space_(space), host_(host), queue_(page.read.queue), page_(page) {}
@@ -66,9 +67,28 @@ class SpaceReader {
     }
   }
 
+  void read(const routing::ReadLog& asked) { read_log(*this, host_, asked, page_); }
+  void read(const routing::ReadLatest& asked) { read_latest(*this, host_, asked, page_); }
+
+  void scan(std::string_view from, std::string_view to, const Visit& visit) const override {
+    view_.scan(from, to, visit);
+  }
+  void get_each(std::span<const std::string> keys, const Use& use) const override {
+    view_.get_each(keys, use);
+  }
+  std::vector<routing::Slot> decode(routing::Sequence first, std::string_view value) override {
+    std::optional<Unfilled> large;
+    const auto put_off = [&](BodyId id, std::span<char> into) { large = {first, id, into}; };
+    std::vector<routing::Slot> slots = decode_chunk(value, put_off);
+    if (!large) return slots;
+    if (slots.size() != 1) throw DamageError("a stored chunk of messages is damaged");
+    large->message = slots.front().message;
+    unfilled_.push_back(std::move(*large));
+    return slots;
+  }
+
   // Calls `visit` with each message that is still in the page and lacks its large body.
-  template <typename Visit>
-  void visit_unfilled(Visit visit) const {
+  void visit_unfilled(auto visit) const {
     for (const Unfilled& one : unfilled_) {
       if (one.first < page_.reached || std::holds_alternative<routing::ReadDue>(page_.read.what)) {
         visit(one);
@@ -101,15 +121,8 @@ class SpaceReader {
   }
 
   void add_chunk(const routing::ChunkKey& key, std::string_view value) {
-    std::optional<Unfilled> large;
-    const auto put_off = [&](BodyId id, std::span<char> into) { large = {key.first, id, into}; };
     const LoadedChunk& chunk =
-        page_.chunks.emplace_back(LoadedChunk{space_, key, decode_chunk(value, put_off), false});
-    if (large) {
-      if (chunk.slots.size() != 1) throw DamageError("a stored chunk of messages is damaged");
-      large->message = chunk.slots.front().message;
-      unfilled_.push_back(std::move(*large));
-    }
+        page_.chunks.emplace_back(LoadedChunk{space_, key, decode(key.first, value), false});
     for (const routing::Slot& slot : chunk.slots) {
       bytes_ += sizeof slot + (slot.message ? slot.message->footprint() : 0);
     }
@@ -178,14 +191,18 @@ Page read_page(const Database& durable, const Database* spill, HostId host,
     std::visit([&](const auto& asked) { reader.read(asked); }, read.what);
   };
   read_space(durable, routing::Space::durable);
-  if (spill != nullptr) read_space(*spill, routing::Space::spill);
+  // A stream has nothing in the other space.
+  if (spill != nullptr && read.ticket == 0) read_space(*spill, routing::Space::spill);
 
   // What lies beyond would take memory from the messages that come before it.
   if (range != nullptr) {
     std::erase_if(page.chunks,
                   [&](const LoadedChunk& chunk) { return chunk.key.first >= page.reached; });
   }
-  fill_bodies(readers, allowances);
+  const auto* const log = std::get_if<routing::ReadLog>(&read.what);
+  if (log == nullptr || log->detail == routing::ReadLog::Detail::messages) {
+    fill_bodies(readers, allowances);
+  }
   return page;
 }
 

@@ -1,6 +1,7 @@
 #include "storage/batch_builder.hpp"
 
 #include "storage/records.hpp"
+#include "storage/stream_records.hpp"
 
 namespace storage {
 namespace {
@@ -76,6 +77,7 @@ void BatchBuilder::apply(HostId host, const routing::PutChunk& change) {
     hold_body(Key{Tag::body_reference, host, change.key}, first);
   }
   put(Key{Tag::chunk, host, change.key}, std::span{change.slots});
+  if (change.replaced_bytes > 0) note_freed(change.replaced_bytes);
 }
 
 void BatchBuilder::apply(HostId host, const routing::PutChunkState& change) {
@@ -125,6 +127,45 @@ void BatchBuilder::apply(HostId host, const routing::PutGroup& change) {
 
 void BatchBuilder::apply(HostId host, const routing::DeleteGroup& change) {
   batch_.erase(group_key(host, change.queue, change.id));
+}
+
+void BatchBuilder::apply(HostId host, const routing::PutStream& change) {
+  put(Key{Tag::stream, host, change.summary.queue}, change.summary);
+}
+
+void BatchBuilder::apply(HostId host, const routing::DeleteStream& change) {
+  batch_.erase(Key{Tag::stream, host, change.queue});
+}
+
+void BatchBuilder::apply(HostId host, const routing::PutLogEntry& change) {
+  put(log_entry_key(host, change.queue, change.entry.first), change.entry);
+}
+
+void BatchBuilder::apply(HostId host, const routing::DeleteLogEntry& change) {
+  const routing::LogEntry& entry = change.entry;
+  batch_.erase(log_entry_key(host, change.queue, entry.first));
+  apply(host, routing::DeleteChunk{.key = {change.queue, routing::stream_lane, entry.first},
+                                   .has_large_body = entry.has_large_body});
+  if (!entry.has_large_body) note_freed(entry.stored_weight);
+}
+
+// A stream loses a little all the time, so this asks for a compaction only once that would free
+// as much as it copies.
+void BatchBuilder::note_freed(std::uint64_t bytes) { database_.note_erased_table_bytes(bytes / 8); }
+
+void BatchBuilder::apply(HostId host, const routing::PutCursor& change) {
+  put(text_key(Tag::cursor, host, change.cursor.queue, change.cursor.name), change.cursor);
+}
+
+void BatchBuilder::apply(HostId host, const routing::DeleteCursor& change) {
+  batch_.erase(text_key(Tag::cursor, host, change.queue, change.name));
+}
+
+void BatchBuilder::apply(HostId host, const routing::SetLatest& change) {
+  for (const auto& [text, place] : change.keys) {
+    const std::string key = text_key(Tag::latest, host, change.queue, text);
+    place ? put(key, *place) : batch_.erase(key);
+  }
 }
 
 void BatchBuilder::apply(HostId host, const routing::ForgetHost& /*change*/) {

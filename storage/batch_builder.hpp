@@ -54,11 +54,19 @@ class BatchBuilder {
   void apply(HostId host, const routing::PutSeenKeys& change);
   void apply(HostId host, const routing::PutGroup& change);
   void apply(HostId host, const routing::DeleteGroup& change);
+  void apply(HostId host, const routing::PutStream& change);
+  void apply(HostId host, const routing::DeleteStream& change);
+  void apply(HostId host, const routing::PutLogEntry& change);
+  void apply(HostId host, const routing::DeleteLogEntry& change);
+  void apply(HostId host, const routing::PutCursor& change);
+  void apply(HostId host, const routing::DeleteCursor& change);
+  void apply(HostId host, const routing::SetLatest& change);
   void apply(HostId host, const routing::ForgetHost& change);
   void apply(HostId host, const routing::SetRecord& change);
 
   template <typename Value>
   void put(std::string_view key, const Value& value);
+  void note_freed(std::uint64_t bytes);
   void hold_body(std::string_view reference_key, const amqp::MessageRef& message);
   Holders& holders_of(BodyId body);
   void add_bodies();

@@ -53,7 +53,7 @@ routing::Recovered Engine::recover(HostId host) const {
   routing::Recovered recovered;
   const Database::View view{durable_->database};
   for (const Tag tag : {Tag::exchange, Tag::queue, Tag::binding, Tag::lane, Tag::seen_summary,
-                        Tag::group, Tag::last_queue_id}) {
+                        Tag::group, Tag::stream, Tag::cursor, Tag::last_queue_id}) {
     const Key prefix{tag, host};
     view.scan(prefix, past(prefix), [&](std::string_view key, std::string_view value) {
       recover_entry(key, value, recovered);

@@ -20,14 +20,18 @@ enum class Tag : std::uint8_t {
   seen_summary = 'K',
   lane = 'L',
   last_body_id = 'N',
+  cursor = 'P',
   queue = 'Q',
   record = 'R',
   discard = 'S',
+  stream = 'T',
   unfinished_body = 'U',
   body = 'b',
   chunk = 'c',
   deadline = 'd',
+  log_entry = 'i',
   seen_key = 'k',
+  latest = 'l',
   body_holders = 'n',
   body_reference = 'r',
 };
@@ -87,6 +91,13 @@ inline Key group_key(HostId host, routing::QueueId queue, routing::GroupId group
 // A deduplication key's own text follows this.
 inline Key generation_prefix(HostId host, routing::QueueId queue, routing::Sequence generation) {
   return Key{Tag::seen_key, host, queue}.add(generation);
+}
+inline Key log_entry_key(HostId host, routing::QueueId queue, routing::Offset first) {
+  return Key{Tag::log_entry, host, queue}.add(first);
+}
+// For a cursor's name, and a compaction key.
+inline std::string text_key(Tag tag, HostId host, routing::QueueId queue, std::string_view text) {
+  return std::string{Key{tag, host, queue}.view()}.append(text);
 }
 Key discard_key(HostId host, const routing::Discard& discard);
 std::string exchange_key(HostId host, std::string_view name);

@@ -2,7 +2,9 @@
 
 #include "amqp/properties.hpp"
 #include "routing/exchange/exchange.hpp"
+#include "storage/fields.hpp"
 #include "storage/keys.hpp"
+#include "storage/stream_records.hpp"
 
 namespace storage {
 namespace {
@@ -18,27 +20,6 @@ constexpr std::uint8_t has_time = 2;
 constexpr std::uint8_t has_expiry = 4;
 constexpr std::uint8_t has_envelope = 8;
 constexpr std::uint8_t has_body_id = 16;
-
-constexpr std::size_t bits_per_word = 64;
-
-void write_time(amqp::Writer& out, WallTime time) {
-  out.u64(static_cast<std::uint64_t>(time.time_since_epoch().count()));
-}
-
-// No time, count or sequence number comes near this, and sums of smaller ones cannot overflow.
-std::uint64_t read_quantity(amqp::Reader& in) {
-  const std::uint64_t number = in.u64();
-  if (number >= 1ULL << 62U) in.fail();
-  return number;
-}
-
-WallTime read_time(amqp::Reader& in) { return WallTime{routing::Duration{read_quantity(in)}}; }
-
-bool read_flag(amqp::Reader& in) {
-  const std::uint8_t byte = in.u8();
-  if (byte > 1) in.fail();
-  return byte != 0;
-}
 
 amqp::Envelope read_envelope(amqp::Reader& in) {
   const amqp::Envelope envelope{in.short_string(), in.short_string(), in.long_string(),
@@ -222,6 +203,11 @@ void recover_entry(std::string_view key, std::string_view value, routing::Recove
   } else if (tag == Tag::group) {
     const routing::GroupRecord& group = into.groups.emplace_back(decode_group(value));
     require_key(group_key(host, group.queue, group.id));
+  } else if (tag == Tag::stream) {
+    require_key(Key{tag, host, into.streams.emplace_back(decode_stream(value)).queue});
+  } else if (tag == Tag::cursor) {
+    const routing::CursorRecord& cursor = into.cursors.emplace_back(decode_cursor(value));
+    require_key(text_key(tag, host, cursor.queue, cursor.name));
   } else if (tag == Tag::binding) {
     into.bindings.push_back(parse_binding_key(key));
   } else if (tag == Tag::last_queue_id) {
@@ -283,10 +269,7 @@ std::vector<Slot> decode_chunk(std::string_view value, const BodyLoader& load_bo
 }
 
 void encode(amqp::Writer& out, const routing::PutChunkState& state) {
-  const std::bitset<routing::max_chunk_messages> word_mask{UINT64_MAX};
-  for (std::size_t bit = 0; bit < state.settled.size(); bit += bits_per_word) {
-    out.u64(((state.settled >> bit) & word_mask).to_ullong());
-  }
+  write_bits(out, state.settled);
   for (const auto& returned : state.returned) {
     out.u8(returned.index).u32(returned.returns).u8(static_cast<std::uint8_t>(returned.doom));
   }
@@ -294,11 +277,9 @@ void encode(amqp::Writer& out, const routing::PutChunkState& state) {
 
 void apply_chunk_state(std::string_view value, std::span<Slot> chunk) {
   amqp::Reader in{value};
-  for (std::size_t first = 0; first < routing::max_chunk_messages; first += bits_per_word) {
-    std::uint64_t word = in.u64();
-    for (std::size_t index = first; word != 0 && index < chunk.size(); ++index, word >>= 1U) {
-      if ((word & 1U) != 0) chunk[index] = {.state = SlotState::settled};
-    }
+  const ChunkBits settled = read_bits(in);
+  for (std::size_t index = 0; index < chunk.size(); ++index) {
+    if (settled[index]) chunk[index] = {.state = SlotState::settled};
   }
   while (!in.at_end()) {
     const std::size_t index = in.u8();

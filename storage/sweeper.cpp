@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t keys_per_slice = 512;
 // Fewer keys than this are deleted by name, so that deleting many small queues piles up no ranges.
 constexpr std::size_t least_chunks_for_range = 32;
-constexpr std::size_t least_seen_keys_for_range = 2048;
+constexpr std::size_t least_small_keys_for_range = 2048;
 
 Key key_at(Tag tag, const ParsedDiscard& job, routing::Sequence sequence) {
   return {tag, job.host, {job.discard.queue, job.discard.lane, sequence}};
@@ -33,8 +33,8 @@ void Sweeper::step() {
   if (job.discard.lane == routing::seen_keys_lane) {
     sweep_seen_keys(job);
     finish(job);
-  } else if (stage_ == Stage::deadlines) {
-    if (sweep_deadlines(job)) stage_ = Stage::chunks;
+  } else if (stage_ == Stage::indexes) {
+    if (sweep_indexes(job)) stage_ = Stage::chunks;
   } else if (stage_ == Stage::chunks) {
     sweep_chunks(job);
     stage_ = Stage::bodies;
@@ -47,14 +47,28 @@ void Sweeper::step() {
 void Sweeper::finish(const ParsedDiscard& job) {
   builder_.batch().erase(discard_key(job.host, job.discard));
   waiting_.pop_front();
-  stage_ = Stage::deadlines;
+  stage_ = Stage::indexes;
 }
 
 void Sweeper::sweep_seen_keys(const ParsedDiscard& job) {
-  const Key from = generation_prefix(job.host, job.discard.queue, job.discard.range.from);
-  const Key to = generation_prefix(job.host, job.discard.queue, job.discard.range.to);
+  erase_small_keys(generation_prefix(job.host, job.discard.queue, job.discard.range.from),
+                   generation_prefix(job.host, job.discard.queue, job.discard.range.to));
+}
+
+void Sweeper::erase_small_keys(std::string_view from, std::string_view to) {
   const std::uint64_t bytes = database_.table_bytes_between(from, to);
-  if (erase(from, to, least_seen_keys_for_range)) database_.note_erased_table_bytes(bytes);
+  if (erase(from, to, least_small_keys_for_range)) database_.note_erased_table_bytes(bytes);
+}
+
+// A stream is discarded only whole.
+bool Sweeper::sweep_indexes(const ParsedDiscard& job) {
+  const routing::Discard& discard = job.discard;
+  if (discard.lane != routing::stream_lane) return sweep_deadlines(job);
+  erase_small_keys(log_entry_key(job.host, discard.queue, discard.range.from),
+                   log_entry_key(job.host, discard.queue, discard.range.to));
+  const Key latest{Tag::latest, job.host, discard.queue};
+  erase_small_keys(latest, past(latest));
+  return true;
 }
 
 bool Sweeper::sweep_deadlines(const ParsedDiscard& job) {

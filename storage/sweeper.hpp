@@ -22,11 +22,13 @@ class Sweeper {
  private:
   // In this order, so that a reader never finds an index entry without its chunk, nor a chunk
   // without its body.
-  enum class Stage : std::uint8_t { deadlines, chunks, bodies };
+  enum class Stage : std::uint8_t { indexes, chunks, bodies };
 
   void finish(const ParsedDiscard& job);
   void sweep_seen_keys(const ParsedDiscard& job);
+  void erase_small_keys(std::string_view from, std::string_view to);
   bool erase(std::string_view from, std::string_view to, std::size_t least_for_range);
+  bool sweep_indexes(const ParsedDiscard& job);
   bool sweep_deadlines(const ParsedDiscard& job);
   void sweep_chunks(const ParsedDiscard& job);
   bool sweep_bodies(const ParsedDiscard& job);
@@ -36,7 +38,7 @@ class Sweeper {
   Database& database_;
   BatchBuilder& builder_;
   std::deque<ParsedDiscard> waiting_;
-  Stage stage_ = Stage::deadlines;
+  Stage stage_ = Stage::indexes;
   std::string resume_from_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "routing/client/outlet.hpp"
 #include "routing/queue/queue.hpp"
+#include "routing/stream/reader.hpp"
 
 namespace routing {
 
@@ -29,9 +30,12 @@ class Consumer final : public Subscriber,
   Duration timeout() const;
   bool has_chosen_timeout() const { return own_timeout || queue->options().consumer_timeout; }
 
+  // It may have room again. Requires: it has a queue.
+  void resume() { reader ? reader->resume() : queue->resume(*this); }
   bool at_own_limit() const { return prefetch != 0 && unacknowledged >= prefetch; }
 
-  std::shared_ptr<Queue> queue;  // Null for direct reply-to.
+  std::shared_ptr<Queue> queue;          // Null for direct reply-to.
+  std::unique_ptr<StreamReader> reader;  // Null unless that is a stream.
   Outlet::Tag tag;
   std::uint16_t prefetch = 0;
   std::uint64_t unacknowledged = 0;
@@ -41,7 +45,7 @@ class Consumer final : public Subscriber,
 
  private:
   Deliveries& channel_;
-  Task resume_{[this] { queue->resume(*this); }};
+  Task resume_{[this] { resume(); }};
 };
 
 using ConsumerRef = boost::intrusive_ptr<Consumer>;

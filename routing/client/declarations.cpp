@@ -130,9 +130,9 @@ Result<Queue*> Declarations::declare_queue(const amqp::QueueDeclare& method, std
                              link_.client.user};
   Queue* const current = topology_.find_queue(definition.name);
   // A new default must not lock clients out of the queues that they have.
-  if (link_.context().settings.rules.quorum_by_default &&
-      (current == nullptr || current->options().quorum)) {
-    default_to_quorum(definition);
+  if (const QueueType type = link_.context().settings.rules.default_type;
+      current == nullptr || current->options().type == type) {
+    default_to(type, definition);
   }
   if (current != nullptr) {
     if (current->owner() != owner) return locked(*current);
@@ -142,9 +142,10 @@ Result<Queue*> Declarations::declare_queue(const amqp::QueueDeclare& method, std
   auto options = QueueOptions::parse(definition.arguments.view(), subject);
   if (!options) return options.error();
   if (current != nullptr) return current;
-  if (options->quorum && method.queue.empty()) {
-    return Error{ReplyCode::precondition_failed,
-                 "Cannot declare a server-named queue for type rabbit_quorum_queue"};
+  if (options->stores_all() && method.queue.empty()) {
+    return amqp::error(ReplyCode::precondition_failed,
+                       "Cannot declare a server-named queue for type rabbit_{}_queue",
+                       name_of(options->type));
   }
   if (auto failure = check_flags(*options, definition, method.exclusive, subject)) return *failure;
   if (const auto& target = options->dead_letter_exchange) {
@@ -179,6 +180,7 @@ Result<amqp::QueueUnbindOk> Declarations::handle(const amqp::QueueUnbind& method
 Result<amqp::QueuePurgeOk> Declarations::handle(const amqp::QueuePurge& method) {
   const auto queue = usable_queue(method.queue, Right::read);
   if (!queue) return queue.error();
+  if (auto failure = (*queue)->refuse_if_stream("queue.purge")) return *failure;
   return amqp::QueuePurgeOk{wire_count(topology_.purge(**queue))};
 }
 

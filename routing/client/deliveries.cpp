@@ -2,6 +2,7 @@
 
 #include "routing/arguments.hpp"
 #include "routing/delay.hpp"
+#include "routing/stream/stream.hpp"
 
 namespace routing {
 namespace {
@@ -34,6 +35,7 @@ void Consumer::deliver(Taken&& taken) {
 }
 
 void Consumer::orphan() {
+  if (reader) reader->stop();
   if (channel_.link_.client.takes_cancel) channel_.link_.send(amqp::BasicCancel{tag.text, true});
   channel_.consumers_.erase(channel_.consumers_.find(tag.text));
 }
@@ -45,8 +47,8 @@ ConsumerReport Consumer::report() const {
           queue->name(),
           no_ack,
           exclusive,
-          queue->options().single_active_consumer,
-          queue->subscribers().is_active(*this),
+          reader ? reader->has_cursor() : queue->options().single_active_consumer,
+          reader ? reader->is_active() : queue->subscribers().is_active(*this),
           prefetch,
           timeout(),
           arguments};
@@ -82,7 +84,7 @@ amqp::MaybeError Deliveries::set_prefetch(const amqp::BasicQos& qos) {
   if (!link_.client.resizes_consumers) return {};
   for (const auto& [tag, consumer] : consumers_) {
     consumer->prefetch = consumer_prefetch_;
-    if (consumer->queue) consumer->queue->resume(*consumer);
+    if (consumer->queue) consumer->resume();
   }
   return {};
 }
@@ -107,22 +109,58 @@ amqp::MaybeError Deliveries::check_consume(const amqp::BasicConsume& method, Que
   return {};
 }
 
-amqp::MaybeError Deliveries::consume(const amqp::BasicConsume& method, Queue* queue) {
+amqp::MaybeError Deliveries::read_arguments(Consumer& consumer, Task& retry) const {
+  Queue& queue = *consumer.queue;
+  ArgumentReader in{consumer.arguments.view(), queue.describe()};
+  consumer.priority = in.integer("x-priority").value_or(0);
+  consumer.own_timeout = in.duration("x-consumer-timeout", 1);
+  if (queue.stream() == nullptr) {
+    ReaderOptions::refuse(in, name_of(queue.options().type));
+    return in.failure();
+  }
+  ReaderOptions options = ReaderOptions::read(in);
+  return in.failure() ? in.failure() : open_reader(consumer, std::move(options), retry);
+}
+
+amqp::MaybeError Deliveries::open_reader(Consumer& consumer, ReaderOptions&& options,
+                                         Task& retry) const {
+  Stream& stream = *consumer.queue->stream();
+  if (consumer.prefetch == 0) {
+    return amqp::error(ReplyCode::precondition_failed,
+                       "consumer prefetch count is not set for stream {}",
+                       consumer.queue->describe());
+  }
+  if (consumer.no_ack) {
+    return amqp::error(ReplyCode::not_implemented,
+                       "automatic acknowledgement not supported by stream {}",
+                       consumer.queue->describe());
+  }
+  std::shared_ptr<NamedCursor> cursor;
+  if (options.cursor) {
+    auto found = stream.cursor(*options.cursor, options.start);
+    if (!found) return found.error();
+    cursor = std::move(*found);
+    if (auto failure = stream.check_readable(*cursor)) return failure;
+    if (!cursor->has_arrived(retry)) return {};
+  }
+  consumer.reader =
+      std::make_unique<StreamReader>(stream, consumer, std::move(options), std::move(cursor));
+  return {};
+}
+
+amqp::MaybeError Deliveries::consume(const amqp::BasicConsume& method, Queue* queue, Task& retry) {
   if (auto failure = check_consume(method, queue)) return failure;
 
   const ConsumerRef consumer{
       new Consumer(*this, queue == nullptr ? nullptr : queue->shared_from_this())};
-  if (queue != nullptr) {
-    ArgumentReader arguments{method.arguments.view(), queue->describe()};
-    consumer->priority = arguments.integer("x-priority").value_or(0);
-    consumer->own_timeout = arguments.duration("x-consumer-timeout", 1);
-    arguments.refuse_for_type("x-stream-offset", queue->options().type());
-    if (arguments.failure()) return arguments.failure();
-  }
   consumer->arguments = method.arguments;
   consumer->no_ack = method.no_ack;
   consumer->exclusive = method.exclusive;
   consumer->prefetch = consumer_prefetch_;
+  if (queue != nullptr) {
+    if (auto failure = read_arguments(*consumer, retry)) return failure;
+    if (queue->stream() != nullptr && !consumer->reader) return {};
+  }
   consumer->tag.text =
       method.consumer_tag.empty() ? link_.host.names.next("amq.ctag-") : method.consumer_tag;
   consumers_.emplace(consumer->tag.text, consumer);
@@ -140,6 +178,7 @@ void Deliveries::cancel(const std::string& tag) {
   const auto entry = consumers_.extract(tag);
   if (entry.empty()) return;
   Consumer& consumer = *entry.mapped();
+  if (consumer.reader) consumer.reader->stop();
   if (consumer.queue) {
     link_.host.topology.unsubscribe(*consumer.queue, consumer);
   } else {
@@ -150,6 +189,7 @@ void Deliveries::cancel(const std::string& tag) {
 amqp::MaybeError Deliveries::get(Queue& queue, bool no_ack, Task& retry) {
   Outlet& outlet = link_.outlet;
   if (!outlet.is_open()) return {};
+  if (auto failure = queue.refuse_if_stream("basic.get")) return failure;
   if (auto failure = queue.check_readable()) return failure;
   if (!no_ack && room_.is_full() && !room_.try_to_grow()) {
     return amqp::error(ReplyCode::precondition_failed,
@@ -180,11 +220,12 @@ amqp::MaybeError Deliveries::get(Queue& queue, bool no_ack, Task& retry) {
 
 DeliveryTag Deliveries::track(Consumer& consumer, const Taken& taken) {
   ++last_tag_;
-  link_.count_delivery(delivery_stat(consumer.is_get, !taken.place));
+  link_.count_delivery(delivery_stat(consumer.is_get, !taken.needs_settling()));
   if (taken.redelivered) link_.count_delivery(MessageStat::redeliver);
-  if (!taken.place) return last_tag_;
+  if (!taken.needs_settling()) return last_tag_;
 
   Delivery delivery{last_tag_, &consumer, taken.place, link_.context().now.steady};
+  delivery.receipt = taken.receipt;
   if (const auto timeout = consumer.queue->options().visibility_timeout;
       timeout && link_.client.deliveries_lapse) {
     delivery.lapses_at = delivery.sent_at + *timeout;
@@ -239,11 +280,12 @@ void Deliveries::seek_room() {
 
 void Deliveries::finish(const Delivery& delivery, Outcome outcome) {
   Consumer& consumer = *delivery.consumer;
-  consumer.queue->settle(delivery.place, outcome);
+  consumer.reader ? consumer.reader->settle(delivery.receipt, outcome)
+                  : consumer.queue->settle(delivery.place, outcome);
   if (outcome == Outcome::ack) link_.count_delivery(MessageStat::ack);
   room_.remove();
   if (!consumer.is_get) {
-    if (consumer.unacknowledged-- == consumer.prefetch) consumer.queue->resume(consumer);
+    if (consumer.unacknowledged-- == consumer.prefetch) consumer.resume();
     --pushed_;
   }
   waiting_.open();

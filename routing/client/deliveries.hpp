@@ -18,8 +18,9 @@ class Deliveries {
   Deliveries(const Link& link, std::function<void(amqp::Error)> on_timeout);
 
   amqp::MaybeError set_prefetch(const amqp::BasicQos& qos);
-  // Sends consume-ok itself, ahead of any delivery. `queue` is null for direct reply-to.
-  amqp::MaybeError consume(const amqp::BasicConsume& method, Queue* queue);
+  // Sends consume-ok itself, ahead of any delivery; or has `retry` wait for a new cursor's commit.
+  // `queue` is null for direct reply-to.
+  amqp::MaybeError consume(const amqp::BasicConsume& method, Queue* queue, Task& retry);
   void cancel(const std::string& tag);
   // Sends the answer; or has `retry` wait until it can be given.
   amqp::MaybeError get(Queue& queue, bool no_ack, Task& retry);
@@ -61,6 +62,8 @@ class Deliveries {
            !pause_.link.is_linked();
   }
   amqp::MaybeError check_consume(const amqp::BasicConsume& method, Queue* queue) const;
+  amqp::MaybeError read_arguments(Consumer& consumer, Task& retry) const;
+  amqp::MaybeError open_reader(Consumer& consumer, ReaderOptions&& options, Task& retry) const;
   DeliveryTag track(Consumer& consumer, const Taken& taken);
   void watch(const Delivery& delivery);
   void lapse(const Delivery& delivery);

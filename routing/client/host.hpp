@@ -1,5 +1,6 @@
 #pragma once
 
+#include "routing/client/access.hpp"
 #include "routing/client/direct_replies.hpp"
 #include "routing/core/context.hpp"
 #include "routing/core/name_generator.hpp"
@@ -39,5 +40,14 @@ struct Host {
   DirectReplies direct_replies;
   Grants grants;
 };
+
+// For an operator, who has no connection. `user` must outlast it.
+inline Access access_of(const Host& host, const std::string& user) {
+  Access access{host.context, user};
+  if (const auto grant = host.grants.find(user); grant != host.grants.end()) {
+    access.set_grant(grant->second);
+  }
+  return access;
+}
 
 }  // namespace routing

@@ -54,8 +54,8 @@ class Outlet {
       touch();
     }
     weigh(*taken.message);
-    output_.effects.emplace_back(
-        Deliver{std::move(taken.message), tag, consumer.index, channel, taken.redelivered});
+    output_.effects.emplace_back(Deliver{std::move(taken.message), tag, consumer.index, channel,
+                                         taken.redelivered, taken.receipt.offset});
   }
 
   void written(std::size_t weight) {

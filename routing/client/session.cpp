@@ -197,11 +197,11 @@ Result<Reply> Session::on(const amqp::BasicQos& method) {
 
 Result<Reply> Session::on(const amqp::BasicConsume& method) {
   if (method.queue == direct_reply_queue) {
-    return no_reply_unless(deliveries_.consume(method, nullptr));
+    return no_reply_unless(deliveries_.consume(method, nullptr, retry_));
   }
   const auto queue = declarations_.usable_queue(method.queue, Right::read);
   if (!queue) return queue.error();
-  return no_reply_unless(deliveries_.consume(method, *queue));
+  return no_reply_unless(deliveries_.consume(method, *queue, retry_));
 }
 
 Result<Reply> Session::on(const amqp::BasicCancel& method) {

@@ -84,10 +84,24 @@ amqp::MaybeError Transaction::check_room() const {
   return {};
 }
 
+// Another consumer, or a replay, will do that work again, and its results must not appear twice.
+amqp::MaybeError Transaction::check_cursors() const {
+  for (const auto& [delivery, outcome] : settlements_) {
+    const Consumer& consumer = *delivery.consumer;
+    if (!consumer.reader || !consumer.reader->is_void(delivery.receipt)) continue;
+    return amqp::error(amqp::ReplyCode::precondition_failed,
+                       "transaction not committed: the cursor of delivery {} from {} has been "
+                       "reset, deleted or taken over",
+                       delivery.tag, consumer.queue->describe());
+  }
+  return {};
+}
+
 amqp::MaybeError Transaction::commit() {
   const KeyQuestions questions = std::exchange(key_questions_, {});
   if (auto failure = questions.failure()) return failure;
   if (auto failure = check_room()) return failure;
+  if (auto failure = check_cursors()) return failure;
 
   const std::vector<Routed> published = std::exchange(publishes_, {});
   for (const Routed& routed : published) {

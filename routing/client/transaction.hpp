@@ -40,6 +40,7 @@ class Transaction {
   };
 
   amqp::MaybeError check_room() const;
+  amqp::MaybeError check_cursors() const;
 
   const Link& link_;
   Deliveries& deliveries_;

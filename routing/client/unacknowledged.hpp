@@ -19,6 +19,7 @@ struct Delivery {
   Place place;
   SteadyTime sent_at;                        // Or extended.
   SteadyTime lapses_at = SteadyTime::max();  // It then goes back to its queue.
+  Receipt receipt;
 };
 
 // A channel's outstanding deliveries, in order of tag. One that is taken out leaves a gap, and

@@ -70,6 +70,7 @@ struct Context {
   // What those would take if each went to every queue.
   std::size_t dead_letter_bytes_at_most = 0;
   std::size_t queue_count = 0;
+  std::size_t cursor_count = 0;
   std::size_t key_question_bytes = 0;  // Held by publishes that ask about deduplication keys.
   std::uint64_t backoffs = 0;          // So far. With the seed, it gives each its jitter.
   std::vector<std::string> warnings;

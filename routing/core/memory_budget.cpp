@@ -4,9 +4,9 @@
 
 namespace routing {
 
-std::size_t MemoryBudget::page_size() const {
+std::size_t MemoryBudget::page_size(std::size_t readers) const {
   // A queue holds two pages while it reads ahead, and a page swells when it is decoded.
-  return std::min(limit_ / 8 / (account_count_ + 1), 512 * kib);
+  return std::min(limit_ / 8 / (account_count_ + 1) / readers, 512 * kib);
 }
 
 void MemoryBudget::make_room() {

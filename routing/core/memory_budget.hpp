@@ -48,8 +48,8 @@ class MemoryBudget {
   std::size_t limit() const { return limit_; }
   std::size_t used() const { return used_; }
   bool exceeded() const { return used_ > limit_; }
-  // How much one queue should read at a time.
-  std::size_t page_size() const;
+  // How much one queue should read at a time, or each of so many readers that it has.
+  std::size_t page_size(std::size_t readers = 1) const;
   // Evicts until there is some room, or until a batch's worth has been written.
   void make_room();
 

@@ -5,19 +5,27 @@
 
 namespace routing {
 
+// `queue` is as Context::describe() gives it.
+inline amqp::Error unreadable(const std::string& queue) {
+  return amqp::error(amqp::ReplyCode::internal_error,
+                     "the messages of {} are damaged or cannot be read; see the broker's log",
+                     queue);
+}
+
 // A read that the store could not answer. Its queue goes on waiting for the page, so no message is
 // skipped; and it is tried again, since the fault may pass or the queue be purged.
 class FailedRead {
  public:
   FailedRead(Context& context, const Read& read)
-      : context_(context), retry_([&context, read] { context.journal.read(read, {}); }) {
+      : FailedRead(context, [&context, read] { context.journal.read(read, {}); }) {}
+  FailedRead(Context& context, std::function<void()> retry)
+      : context_(context), retry_(std::move(retry)) {
     ++context_.unreadable_queues;
   }
   FailedRead(const FailedRead&) = delete;
   FailedRead& operator=(const FailedRead&) = delete;
   ~FailedRead() { --context_.unreadable_queues; }
 
-  // `queue` is as Context::describe() gives it.
   void note_failure(const std::string& queue, const std::string& cause) {
     context_.timeouts.set(retry_, context_.now.steady + std::chrono::seconds{1});
     if (!warning_.is_due(context_.now.steady)) return;

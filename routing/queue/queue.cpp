@@ -1,8 +1,10 @@
 #include "routing/queue/queue.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "amqp/properties.hpp"
+#include "routing/stream/stream.hpp"
 
 namespace routing {
 namespace {
@@ -30,7 +32,22 @@ Queue::Queue(Context& context, QueueDefinition definition, QueueOptions options,
       opened_at_(context.now.steady),
       on_unused_(std::move(on_unused)) {
   if (options_.has_groups) groups();
+  if (options_.type == QueueType::stream) {
+    stream_ = std::make_unique<Stream>(
+        context, definition_.id, describe(), options_.stream,
+        [this](MessageStat stat, std::uint64_t amount) { count(stat, amount); });
+  }
   renew();
+}
+
+Queue::~Queue() = default;
+
+Tally Queue::kept_in_stream() const { return stream_->log().summary().messages; }
+
+amqp::MaybeError Queue::refuse_if_stream(std::string_view method) const {
+  if (!stream_) return {};
+  return amqp::error(amqp::ReplyCode::not_implemented, "{} not supported by stream queues {}",
+                     method, describe());
 }
 
 QueueLoad Queue::load(Now now) const {
@@ -54,6 +71,7 @@ QueueLoad Queue::load(Now now) const {
   if (const auto oldest = oldest_message()) {
     load.oldest_age = std::max(now.wall - oldest->enqueued_at, Duration{});
   }
+  if (stream_) stream_->add_to(load, now);
   // A queue that has always been empty when seen needs none.
   if (!trends_ && load.messages() > 0) trends_ = std::make_unique<std::array<Trend, 2>>();
   if (trends_) {
@@ -71,7 +89,8 @@ std::optional<Slot> Queue::oldest_message() const {
 }
 
 QueueReport Queue::report(Now now) const {
-  QueueReport report{load(now), definition_, options_.quorum, owner_.has_value(), policies_};
+  QueueReport report{load(now), definition_, options_.type, owner_.has_value(), policies_};
+  if (stream_) report.stream = stream_->report();
   if (options_.delivery_limit != unlimited) report.delivery_limit = options_.delivery_limit;
   if (const auto oldest = oldest_message(); oldest && oldest->message) {
     report.head_timestamp = amqp::Properties::of(oldest->message->properties()).timestamp;
@@ -100,6 +119,7 @@ void Queue::follow(AppliedPolicies policies) {
   }
   options_ = std::move(*options);
   if (options_.has_groups) groups();
+  if (stream_) stream_->set_options(options_.stream);
   if (seen_keys_) seen_keys_->set_ttl(options_.cache_ttl);
   subscribers_.set_single_active(options_.single_active_consumer);
   if (expiry_changes) {
@@ -112,9 +132,21 @@ void Queue::follow(AppliedPolicies policies) {
 }
 
 void Queue::recover(const LaneSummary& summary) {
+  if (stream_ && summary.lane != delayed_lane) {
+    throw std::runtime_error(describe() + " is a stream, and has the stored lanes of a queue");
+  }
   shelf(shelf_of(summary.lane)).recover(summary);
   wake();
 }
+
+Stream& Queue::stored_stream() const {
+  if (stream_) return *stream_;
+  throw std::runtime_error(describe() + " has the stored records of a stream, and is none");
+}
+
+void Queue::recover(const StreamSummary& summary) { stored_stream().recover(summary); }
+
+void Queue::recover(const CursorRecord& record) { stored_stream().recover(record); }
 
 void Queue::finish_recovery() {
   if (groups_) groups_->finish_recovery();
@@ -135,11 +167,13 @@ Backlog* Queue::find_shelf(Shelf which) {
 
 void Queue::accept(Page&& page) {
   if (std::holds_alternative<ReadSeen>(page.read.what)) return seen_keys_->accept(std::move(page));
+  if (page.read.ticket != 0) {
+    stream_->accept(std::move(page));
+    return run_page_waiters();
+  }
   Backlog& reader = shelf(page.read.shelf());
   const bool is_read = reader.accept(std::move(page), [this] { return describe(); });
-  TaskList walkers;
-  walkers.take_all_from(page_waiters_);
-  walkers.run_all();
+  run_page_waiters();
   if (!is_read) {
     context_.client_work.take_all_from(waiters_);
     return;
@@ -149,9 +183,15 @@ void Queue::accept(Page&& page) {
   work();
 }
 
+void Queue::run_page_waiters() {
+  TaskList walkers;
+  walkers.take_all_from(page_waiters_);
+  walkers.run_all();
+}
+
 bool Queue::publish(const amqp::MessageRef& message, const Traits& traits) {
   if (refuses(message)) return false;
-  if (!groups_ && ready().count == 0 && !stores(traits) &&
+  if (!groups_ && !stores(traits) && ready().count == 0 &&
       traits.due(context_.now.wall) == context_.now.wall) {
     // A message that nobody will acknowledge need not enter the backlog at all.
     if (Subscriber* const waiting = subscribers_.next(); waiting != nullptr && waiting->no_ack) {
@@ -192,6 +232,9 @@ amqp::MaybeError Queue::check_ids(const amqp::Message& message) const {
   if (options_.deduplicates) {
     if (auto failure = check_deduplication_key(message)) return failure;
   }
+  if (options_.stream.compacts()) {
+    return check_compaction_key(message, options_.stream.compaction_header);
+  }
   return options_.has_groups ? check_group(message) : std::nullopt;
 }
 
@@ -230,6 +273,7 @@ void Queue::append(const amqp::MessageRef& message, const Traits& traits, Commit
 }
 
 void Queue::enter_line(std::uint8_t priority, Slot&& slot, Space space, CommitId visible_after) {
+  if (stream_) return stream_->append(std::move(slot.message));
   priority = std::min(priority, options_.max_priority);
   const std::optional<GroupId> group = options_.max_priority > 0 ? group_in(slot) : std::nullopt;
   if (group) priority = groups_->priority_for(*group, priority);
@@ -282,7 +326,7 @@ void Queue::work() {
 
 void Queue::dispatch() {
   consumer_awaits_commit_ = false;
-  while (ready().count > 0) {
+  while (!stream_ && ready().count > 0) {
     Subscriber* const subscriber = subscribers_.next();
     if (subscriber == nullptr) return;
     const Place place = next_deliverable();
@@ -337,9 +381,7 @@ amqp::MaybeError Queue::check_readable(bool of_all_shelves) const {
     if (of_all_shelves || &shelf != waiting_.get()) is_readable &= !shelf.is_unreadable();
   });
   if (is_readable) return {};
-  return amqp::error(amqp::ReplyCode::internal_error,
-                     "the messages of {} are damaged or cannot be read; see the broker's log",
-                     describe());
+  return unreadable(describe());
 }
 
 std::optional<Taken> Queue::get(bool no_ack, Task& retry) {
@@ -414,6 +456,7 @@ void Queue::erase() {
   if (waiting_) waiting_->erase();
   if (groups_) groups_->erase();
   if (seen_keys_) seen_keys_->erase();
+  if (stream_) stream_->erase();
   context_.client_work.take_all_from(page_waiters_);
   unused_alarm_.cancel();
   deadline_alarm_.cancel();
@@ -437,6 +480,7 @@ void Queue::renew() {
 }
 
 void Queue::rest() {
+  if (stream_ && context_.stopping) stream_->rest();
   for_each_shelf(*this, [](Backlog& shelf) {
     for (auto& [id, lane] : shelf.lanes()) lane.rest();
   });

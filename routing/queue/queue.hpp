@@ -19,6 +19,8 @@
 
 namespace routing {
 
+class Stream;
+
 // Hands a backlog's messages to consumers, and ends those that its options say must go.
 // Consumers and transactions share it with the topology, so it can outlive its deletion; it is
 // then empty, and what they do to it has no effect.
@@ -27,6 +29,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // `on_unused` must delete it.
   Queue(Context& context, QueueDefinition definition, QueueOptions options,
         std::optional<ConnectionId> owner, std::function<void(Queue&)> on_unused);
+  ~Queue();
 
   const QueueDefinition& definition() const { return definition_; }
   const QueueOptions& options() const { return options_; }
@@ -34,8 +37,12 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::string describe() const { return context_.describe("queue", name()); }
   std::optional<ConnectionId> owner() const { return owner_; }
   bool deleted() const { return deleted_; }
-  // With those that wait for an earlier message of their group.
+  // Null unless it is a stream.
+  Stream* stream() const { return stream_.get(); }
+  amqp::MaybeError refuse_if_stream(std::string_view method) const;
+  // With those that wait for an earlier message of their group. Of a stream, all that it keeps.
   Tally ready() const {
+    if (stream_) return kept_in_stream();
     return groups_ ? groups_->blocked().ready() += backlog_.ready() : backlog_.ready();
   }
   // What its length limits count: the messages that are ready, and those that wait for a time.
@@ -51,12 +58,15 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void recover(const LaneSummary& summary);
   void recover(const SeenSummary& summary) { seen_keys().recover(summary); }
   void recover(const GroupRecord& record) { groups().recover(record); }
+  // These throw std::runtime_error unless it is a stream.
+  void recover(const StreamSummary& summary);
+  void recover(const CursorRecord& record);
   void finish_recovery();
   void accept(Page&& page);
 
   // True if it would keep this message on disk, so that a confirm must wait for the commit.
   bool stores(const Traits& traits) const {
-    return definition_.durable && (traits.persistent || options_.quorum);
+    return definition_.durable && (traits.persistent || options_.stores_all());
   }
   Space space_for(const Traits& traits) const {
     return stores(traits) ? Space::durable : Space::spill;
@@ -123,16 +133,17 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
 
   void wake() { context_.queue_work.add(work_); }
   void work();
+  void run_page_waiters();
   std::optional<Slot> oldest_message() const;
   bool expires_at_once(const Traits& traits) const {
     return std::min(traits.ttl, options_.message_ttl) == Duration{};
   }
-  void count(MessageStat stat) {
-    meter_.add(stat, context_.now.steady);
-    type_stats().deliveries.add(stat, context_.now.steady);
+  void count(MessageStat stat, std::uint64_t amount = 1) {
+    meter_.add(stat, context_.now.steady, amount);
+    type_stats().deliveries.add(stat, context_.now.steady, amount);
   }
   HostStats<Meter>::OfQueueType& type_stats() {
-    return context_.stats.by_type[options_.quorum ? 1 : 0];
+    return context_.stats.by_type[static_cast<std::size_t>(options_.type)];
   }
   void send_dead_letter(const amqp::MessageRef& message, DeathReason reason);
   bool refuses(const amqp::MessageRef& message);
@@ -161,6 +172,9 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
     if (queue.waiting_) visit(*queue.waiting_);
     if (queue.groups_) visit(queue.groups_->blocked());
   }
+
+  Tally kept_in_stream() const;
+  Stream& stored_stream() const;
 
   // In queue_groups.cpp.
   Groups& groups();
@@ -211,6 +225,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   std::unique_ptr<Backlog> waiting_;     // Null until a message has had to wait.
   std::unique_ptr<Groups> groups_;       // Null until it has had the option.
   std::shared_ptr<SeenKeys> seen_keys_;  // Null until a key has come.
+  std::unique_ptr<Stream> stream_;
   Subscribers subscribers_;
   AppliedPolicies policies_;
   MessageMeter meter_;

@@ -1,5 +1,6 @@
 #include "routing/queue/queue_options.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "routing/arguments.hpp"
@@ -12,30 +13,34 @@ using namespace std::string_view_literals;
 constexpr std::int64_t quorum_delivery_limit = 20;
 constexpr std::int64_t highest_priority = 255;
 
-constexpr std::array compared_keys{"x-expires"sv,
-                                   "x-message-ttl"sv,
-                                   "x-dead-letter-exchange"sv,
-                                   "x-dead-letter-routing-key"sv,
-                                   "x-dead-letter-strategy"sv,
-                                   "x-max-length"sv,
-                                   "x-max-length-bytes"sv,
-                                   "x-max-priority"sv,
-                                   "x-overflow"sv,
-                                   "x-queue-mode"sv,
-                                   "x-queue-version"sv,
-                                   "x-single-active-consumer"sv,
-                                   "x-delivery-limit"sv,
-                                   "x-delayed-retry-type"sv,
-                                   "x-delayed-retry-min"sv,
-                                   "x-delayed-retry-max"sv,
-                                   "x-delayed-retry-factor"sv,
-                                   "x-delayed-retry-jitter"sv,
-                                   "x-visibility-timeout"sv,
-                                   "x-message-deduplication"sv,
-                                   "x-cache-ttl"sv,
-                                   "x-message-groups"sv,
-                                   "x-quorum-initial-group-size"sv,
-                                   "x-queue-leader-locator"sv};
+// The arguments that a redeclaration must repeat, by who takes them.
+constexpr std::array common_keys{"x-max-length-bytes"sv, "x-message-deduplication"sv,
+                                 "x-cache-ttl"sv, "x-queue-leader-locator"sv};
+constexpr std::array queue_keys{"x-expires"sv,
+                                "x-message-ttl"sv,
+                                "x-dead-letter-exchange"sv,
+                                "x-dead-letter-routing-key"sv,
+                                "x-max-length"sv,
+                                "x-max-priority"sv,
+                                "x-overflow"sv,
+                                "x-queue-mode"sv,
+                                "x-queue-version"sv,
+                                "x-single-active-consumer"sv,
+                                "x-delivery-limit"sv,
+                                "x-delayed-retry-type"sv,
+                                "x-delayed-retry-min"sv,
+                                "x-delayed-retry-max"sv,
+                                "x-delayed-retry-factor"sv,
+                                "x-delayed-retry-jitter"sv,
+                                "x-visibility-timeout"sv,
+                                "x-message-groups"sv};
+constexpr std::array quorum_keys{"x-dead-letter-strategy"sv, "x-quorum-initial-group-size"sv};
+constexpr std::array stream_keys{"x-max-age"sv,
+                                 "x-stream-compaction-key"sv,
+                                 "x-stream-tombstone-ttl"sv,
+                                 "x-stream-max-segment-size-bytes"sv,
+                                 "x-stream-filter-size-bytes"sv,
+                                 "x-initial-cluster-size"sv};
 
 std::string_view type_in(amqp::TableView arguments) {
   return arguments.find_text("x-queue-type").value_or("classic");
@@ -50,10 +55,10 @@ void read_limits(ArgumentReader& in, QueueOptions& options) {
   if (overflow == "reject-publish-dlx") options.overflow = Overflow::reject_publish_dlx;
 
   const auto limit = in.integer("x-delivery-limit");
-  options.counts_deliveries =
-      limit || options.quorum || options.backoff || options.visibility_timeout;
+  const bool is_quorum = options.type == QueueType::quorum;
+  options.counts_deliveries = limit || is_quorum || options.backoff || options.visibility_timeout;
   // A negative limit means none.
-  if (const std::int64_t returns = limit.value_or(options.quorum ? quorum_delivery_limit : -1);
+  if (const std::int64_t returns = limit.value_or(is_quorum ? quorum_delivery_limit : -1);
       returns >= 0) {
     options.delivery_limit = returns;
   }
@@ -77,48 +82,68 @@ void read_deduplication(ArgumentReader& in, QueueOptions& options) {
 
 // These choose among RabbitMQ's ways to store and place a queue. Ours meets each choice's promise,
 // so they are only checked.
-void check_rabbitmq_hints(ArgumentReader& in, const QueueOptions& options) {
+void check_rabbitmq_hints(ArgumentReader& in) {
   in.choice("x-queue-mode", {"default", "lazy"});
   in.integer("x-queue-version", 1, 2);
   in.choice("x-queue-leader-locator", {"client-local", "balanced", "random", "least-leaders"});
   in.choice("x-dead-letter-strategy", {"at-most-once", "at-least-once"});
   in.integer("x-quorum-initial-group-size", 1);
-  for (const auto key : {"x-max-age", "x-stream-max-segment-size-bytes"}) {
-    in.refuse_for_type(key, options.type());
-  }
-  if (options.quorum) return;
-  for (const auto key : {"x-dead-letter-strategy", "x-quorum-initial-group-size"}) {
-    in.refuse_for_type(key, options.type());
-  }
+  in.integer("x-initial-cluster-size", 1);
+  in.integer("x-stream-max-segment-size-bytes", 0);
+  in.integer("x-stream-filter-size-bytes", 16, 255);
 }
 
-}  // namespace
-
-amqp::Result<QueueOptions> QueueOptions::parse(amqp::TableView arguments,
-                                               const std::string& subject) {
-  ArgumentReader in{arguments, subject};
-  QueueOptions options;
-  options.quorum = in.choice("x-queue-type", {"classic", "quorum"}) == "quorum";
+void read_queue_features(ArgumentReader& in, QueueOptions& options) {
   options.single_active_consumer = in.boolean("x-single-active-consumer").value_or(false);
   options.max_priority =
       static_cast<std::uint8_t>(in.integer("x-max-priority", 0, highest_priority).value_or(0));
   options.message_ttl = in.duration("x-message-ttl", 0).value_or(forever);
   options.expires = in.duration("x-expires", 1);
-  options.consumer_timeout = in.duration("x-consumer-timeout", 1);
   options.visibility_timeout = in.duration("x-visibility-timeout", 1);
   options.backoff = Backoff::read(in);
   options.has_groups = in.boolean("x-message-groups").value_or(false);
-  read_deduplication(in, options);
   read_limits(in, options);
   read_dead_lettering(in, options);
-  check_rabbitmq_hints(in, options);
+}
+
+}  // namespace
+
+bool takes_argument(QueueType type, std::string_view key) {
+  const auto is_in = [key](const auto& keys) { return std::ranges::find(keys, key) != keys.end(); };
+  if (is_in(quorum_keys)) return type == QueueType::quorum;
+  return !(type == QueueType::stream ? is_in(queue_keys) : is_in(stream_keys));
+}
+
+QueueType type_named_in(amqp::TableView arguments) {
+  return queue_type_named(type_in(arguments)).value_or(QueueType::classic);
+}
+
+amqp::Result<QueueOptions> QueueOptions::parse(amqp::TableView arguments,
+                                               const std::string& subject) {
+  ArgumentReader in{arguments, subject};
+  QueueOptions options;
+  in.choice("x-queue-type", {"classic", "quorum", "stream"});
+  options.type = type_named_in(arguments);
+  if (options.type == QueueType::stream) {
+    options.stream = StreamOptions::read(in);
+  } else {
+    read_queue_features(in, options);
+  }
+  options.consumer_timeout = in.duration("x-consumer-timeout", 1);
+  read_deduplication(in, options);
+  check_rabbitmq_hints(in);
+  for (const auto& [key, value] : arguments) {
+    if (in.failure()) break;
+    if (!takes_argument(options.type, key)) in.refuse_for_type(key, name_of(options.type));
+  }
   if (const auto& failure = in.failure()) return *failure;
   return options;
 }
 
-void default_to_quorum(QueueDefinition& queue) {
-  if (queue.durable && !queue.auto_delete && !queue.arguments.view().find("x-queue-type")) {
-    queue.arguments.add_text("x-queue-type", "quorum");
+void default_to(QueueType type, QueueDefinition& queue) {
+  if (type != QueueType::classic && queue.durable && !queue.auto_delete &&
+      !queue.arguments.view().find("x-queue-type")) {
+    queue.arguments.add_text("x-queue-type", name_of(type));
   }
 }
 
@@ -128,7 +153,7 @@ amqp::MaybeError check_flags(const QueueOptions& options, const QueueDefinition&
     return amqp::error(amqp::ReplyCode::precondition_failed, "invalid property '{}' for {}",
                        property, subject);
   };
-  if (!options.quorum) return {};
+  if (!options.stores_all()) return {};
   if (queue.auto_delete) return invalid("auto-delete");
   if (exclusive) return invalid("exclusive-owner");
   if (!queue.durable) return invalid("non-durable");
@@ -146,7 +171,10 @@ amqp::MaybeError check_equivalent(const QueueDefinition& received, const QueueDe
     same.arguments(std::array{"x-queue-type"sv}, theirs, ours);
   }
   return same.text("x-queue-type", type_in(theirs), type_in(ours))
-      .arguments(compared_keys, theirs, ours)
+      .arguments(queue_keys, theirs, ours)
+      .arguments(common_keys, theirs, ours)
+      .arguments(quorum_keys, theirs, ours)
+      .arguments(stream_keys, theirs, ours)
       .failure();
 }
 

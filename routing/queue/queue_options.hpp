@@ -7,6 +7,7 @@
 #include "amqp/error.hpp"
 #include "routing/definitions.hpp"
 #include "routing/queue/backoff.hpp"
+#include "routing/stream/stream_options.hpp"
 
 namespace routing {
 
@@ -19,10 +20,13 @@ struct QueueOptions {
   // `subject` names the queue in an error.
   static amqp::Result<QueueOptions> parse(amqp::TableView arguments, const std::string& subject);
 
-  std::string_view type() const { return quorum ? "quorum" : "classic"; }
+  // Whatever a message's delivery mode.
+  bool stores_all() const { return type != QueueType::classic; }
+  // True if a publish must look at a message's headers for it.
+  bool reads_ids() const { return deduplicates || has_groups || stream.compacts(); }
   bool allows(Tally length) const { return length.count <= max.count && length.bytes <= max.bytes; }
 
-  bool quorum = false;
+  QueueType type = QueueType::classic;
   bool single_active_consumer = false;
   bool deduplicates = false;
   bool has_groups = false;
@@ -39,10 +43,15 @@ struct QueueOptions {
   std::optional<Backoff> backoff;
   std::optional<std::string> dead_letter_exchange;
   std::optional<std::string> dead_letter_routing_key;
+  StreamOptions stream;
 };
 
-// Gives a declaration that names no type, and could be a quorum queue, that type.
-void default_to_quorum(QueueDefinition& queue);
+// False if only other types take it.
+bool takes_argument(QueueType type, std::string_view key);
+QueueType type_named_in(amqp::TableView arguments);
+
+// Gives a declaration that names no type this one, if its flags allow that.
+void default_to(QueueType type, QueueDefinition& queue);
 
 // Whether a queue of that type can have these flags.
 amqp::MaybeError check_flags(const QueueOptions& options, const QueueDefinition& queue,

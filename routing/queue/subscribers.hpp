@@ -10,11 +10,20 @@
 
 namespace routing {
 
+// What a delivery from a stream is settled by.
+struct Receipt {
+  Offset offset = no_offset;
+  std::uint64_t term = 0;  // Of its cursor, if it has one.
+};
+
 // A message on its way out of a queue.
 struct Taken {
+  bool needs_settling() const { return place || receipt.offset != no_offset; }
+
   amqp::MessageRef message;
-  Place place;  // Where it is held until it is settled; no place if it needs no acknowledgement.
+  Place place;  // Where a backlog holds it until it is settled.
   bool redelivered = false;
+  Receipt receipt;
 };
 
 // A consumer, as its queue sees it.

@@ -19,7 +19,6 @@ enum class Kind : std::uint8_t {
   queue_setting,
   queue_hint,  // Our queue meets each choice's promise as it is.
   exchange_setting,
-  stream_setting,  // As in RabbitMQ, it does nothing to any other queue.
 };
 
 struct Key {
@@ -31,7 +30,7 @@ struct Key {
   }
 };
 
-constexpr std::array<Key, 30> keys{{
+constexpr std::array<Key, 32> keys{{
     {"alternate-exchange", Kind::exchange_setting},
     {"cache-ttl", Kind::queue_setting},
     {"consumer-timeout", Kind::queue_limit},
@@ -47,7 +46,8 @@ constexpr std::array<Key, 30> keys{{
     {"expires", Kind::queue_limit},
     {"hash-header", Kind::exchange_setting},
     {"hash-property", Kind::exchange_setting},
-    {"max-age", Kind::stream_setting},
+    {"initial-cluster-size", Kind::queue_hint},
+    {"max-age", Kind::queue_limit},
     {"max-length", Kind::queue_limit},
     {"max-length-bytes", Kind::queue_limit},
     {"max-priority", Kind::queue_limit},
@@ -60,16 +60,17 @@ constexpr std::array<Key, 30> keys{{
     {"queue-version", Kind::queue_hint},
     {"quorum-initial-group-size", Kind::queue_hint},
     {"single-active-consumer", Kind::queue_setting},
-    {"stream-max-segment-size-bytes", Kind::stream_setting},
+    {"stream-filter-size-bytes", Kind::queue_hint},
+    {"stream-max-segment-size-bytes", Kind::queue_hint},
     {"visibility-timeout", Kind::queue_limit},
 }};
 
 const Key& key_named(std::string_view name) { return *std::ranges::find(keys, name, &Key::name); }
 
 // A negative delivery limit means none, and compares as the highest.
-bool is_lower(FieldValue left, FieldValue right) {
-  return static_cast<std::uint64_t>(left.integer().value_or(-1)) <
-         static_cast<std::uint64_t>(right.integer().value_or(-1));
+std::uint64_t size_of_limit(FieldValue limit) {
+  const auto age = parse_interval(limit.text().value_or(""));
+  return static_cast<std::uint64_t>(age ? age->count() : limit.integer().value_or(-1));
 }
 
 // Whether `weaker` should stand in for what `stronger` has under `name`.
@@ -79,7 +80,7 @@ bool prevails(const Key& key, FieldValue weaker, TableView stronger, std::string
     return !stronger.find("hash-header") && !stronger.find("hash-property");
   }
   const auto rival = stronger.find(name);
-  return !rival || (key.kind == Kind::queue_limit && is_lower(weaker, *rival));
+  return !rival || (key.kind == Kind::queue_limit && size_of_limit(weaker) < size_of_limit(*rival));
 }
 
 PolicyRef best_of(const std::vector<PolicyRef>& policies, std::string_view name,
@@ -100,18 +101,6 @@ PolicyRef best_of(const std::vector<PolicyRef>& policies, std::string_view name,
   return best;
 }
 
-amqp::MaybeError check_stream_setting(const std::string& name, TableView arguments,
-                                      const std::string& subject) {
-  ArgumentReader in{arguments, subject};
-  if (name != "x-max-age") {
-    in.integer(name, 0);
-  } else if (const auto age = in.name(name);
-             age && !Pattern::compile("^[0-9]+[YMDhms]$")->matches(*age)) {
-    in.refuse(name, "expected a number and one of Y, M, D, h, m, s");
-  }
-  return in.failure();
-}
-
 }  // namespace
 
 FieldTable AppliedPolicies::definition() const {
@@ -130,10 +119,11 @@ FieldTable AppliedPolicies::merged_with(TableView arguments) const {
   };
   const bool dead_letters = is_set("dead-letter-exchange");
   const bool backs_off = is_set("delayed-retry-min");
+  const QueueType type = type_named_in(arguments);
   FieldTable kept;
   for (const auto& [name, value] : settings.view()) {
     const Key& key = key_named(name);
-    if (key.kind == Kind::queue_hint || key.kind == Kind::stream_setting ||
+    if (key.kind == Kind::queue_hint || !takes_argument(type, key.argument()) ||
         (name == "dead-letter-routing-key" && !dead_letters) ||
         (name == "cache-ttl" && !is_set("message-deduplication")) ||
         (name.starts_with("delayed-retry-") && !backs_off)) {
@@ -160,16 +150,17 @@ amqp::MaybeError check_policy_setting(std::string_view key, FieldValue value) {
   const std::string subject = "a policy";
   FieldTable arguments;
   arguments.add(known.argument(), value);
-  if (known.kind == Kind::stream_setting) {
-    return check_stream_setting(known.argument(), arguments.view(), subject);
-  }
   if (known.kind == Kind::exchange_setting) {
     return Exchange::make({.type = "x-consistent-hash", .arguments = arguments}, subject).failure();
   }
-  arguments.add_text("x-queue-type", "quorum")
-      .add_text("x-dead-letter-exchange", "")
-      .add_boolean("x-message-deduplication", true)
-      .add_integer("x-delayed-retry-min", 1);
+  if (takes_argument(QueueType::quorum, known.argument())) {
+    arguments.add_text("x-queue-type", "quorum")
+        .add_text("x-dead-letter-exchange", "")
+        .add_boolean("x-message-deduplication", true)
+        .add_integer("x-delayed-retry-min", 1);
+  } else {
+    arguments.add_text("x-queue-type", "stream");
+  }
   return QueueOptions::parse(arguments.view(), subject).failure();
 }
 

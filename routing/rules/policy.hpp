@@ -9,7 +9,8 @@
 
 namespace routing {
 
-enum class PolicyTarget : std::uint8_t { classic_queue, quorum_queue, exchange };
+// The queues are in the order of QueueType.
+enum class PolicyTarget : std::uint8_t { classic_queue, quorum_queue, stream, exchange };
 
 // Arguments for every queue or exchange whose name matches.
 struct Policy {

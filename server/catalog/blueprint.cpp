@@ -143,9 +143,7 @@ class DefinitionsReader {
 
   void read_vhost(Fields& in) {
     const std::string name = in.required_name("name");
-    bool wants_streams = false;
-    put(vhost_key(name), vhost_record(name, in, find(vhost_key(name)), &wants_streams));
-    if (wants_streams) skip("its default queue type, since Leveret has no streams");
+    put(vhost_key(name), vhost_record(name, in, find(vhost_key(name))));
     if (const Json& limits = in.object("limits"); !limits.empty()) set_limits(name, limits);
   }
 
@@ -240,13 +238,7 @@ class DefinitionsReader {
           queue.arguments.view(),
           amqp::FieldTable{}.add_text("x-queue-type", type.value_or("classic")).view());
     }
-    if (!queue.arguments.view().find("x-queue-type") &&
-        find(vhost_key(vhost))->at("default_queue_type") == "quorum") {
-      routing::default_to_quorum(queue);
-    }
-    if (queue.arguments.view().find_text("x-queue-type") == "stream") {
-      leave_out(vhost, DestinationKind::queue, queue.name, "Leveret has no streams");
-    }
+    routing::default_to(default_queue_type(find(vhost_key(vhost)).value()), queue);
     out_.topologies[vhost].emplace_back(std::move(queue));
   }
 

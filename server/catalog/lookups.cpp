@@ -45,7 +45,7 @@ routing::Rules rules_of(const Catalog& catalog, const std::string& vhost) {
     rules.policies.of_operator.push_back(compile_policy(policy));
   }
   const auto record = catalog.find(vhost_key(vhost));
-  rules.quorum_by_default = record && record->at("default_queue_type") == "quorum";
+  if (record) rules.default_type = default_queue_type(*record);
   rules.max_queues = limit_in(catalog.find({Kind::vhost_limits, vhost}), "max-queues");
   return rules;
 }

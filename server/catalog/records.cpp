@@ -23,13 +23,11 @@ constexpr std::array foreign_policy_keys{"federation-upstream"sv,
                                          "ha-promote-on-shutdown"sv,
                                          "ha-sync-batch-size"sv,
                                          "ha-sync-mode"sv,
-                                         "initial-cluster-size"sv,
                                          "max-in-memory-bytes"sv,
                                          "max-in-memory-length"sv,
                                          "queue-master-locator"sv,
                                          "routing-key"sv,
                                          "shards-per-node"sv,
-                                         "stream-filter-size-bytes"sv,
                                          "target-group-size"sv};
 
 void require_name(std::string_view what, const std::string& name) {
@@ -47,7 +45,7 @@ std::optional<std::vector<std::string>> tags_in(Fields& in) {
   return tags;
 }
 
-void read_vhost_metadata(Fields& in, Json& record, bool* wants_streams) {
+void read_vhost_metadata(Fields& in, Json& record) {
   if (const auto description = in.text("description")) {
     if (description->size() > longest_description) {
       throw Invalid("'description' is longer than {} bytes", longest_description);
@@ -58,12 +56,8 @@ void read_vhost_metadata(Fields& in, Json& record, bool* wants_streams) {
   // RabbitMQ 3 writes "undefined" for a type that was never set.
   if (const auto type = in.name("default_queue_type");
       type && *type != "undefined" && !type->empty()) {
-    if (*type == "stream" && wants_streams != nullptr) {
-      *wants_streams = true;
-      return;
-    }
-    if (*type != "classic" && *type != "quorum") {
-      throw Invalid("'default_queue_type': expected classic or quorum, got '{}'", *type);
+    if (!routing::queue_type_named(*type)) {
+      throw Invalid("'default_queue_type': expected classic, quorum or stream, got '{}'", *type);
     }
     record["default_queue_type"] = *type;
   }
@@ -99,12 +93,12 @@ Json with_patterns(Json record, Fields& in, std::initializer_list<std::string_vi
 
 std::vector<PolicyTarget> targets_of(std::string_view apply_to) {
   using enum PolicyTarget;
-  if (apply_to == "all") return {classic_queue, quorum_queue, exchange};
-  if (apply_to == "queues") return {classic_queue, quorum_queue};
+  if (apply_to == "all") return {classic_queue, quorum_queue, stream, exchange};
+  if (apply_to == "queues") return {classic_queue, quorum_queue, stream};
   if (apply_to == "classic_queues") return {classic_queue};
   if (apply_to == "quorum_queues") return {quorum_queue};
   if (apply_to == "exchanges") return {exchange};
-  if (apply_to == "streams") return {};
+  if (apply_to == "streams") return {stream};
   throw Invalid(
       "'apply-to': expected all, queues, classic_queues, quorum_queues, streams or exchanges, got "
       "'{}'",
@@ -142,16 +136,20 @@ Json checked_definition(const Json& given, std::vector<std::string>* left_out) {
   return definition;
 }
 
-Json vhost_record(const std::string& name, Fields& in, const std::optional<Json>& previous,
-                  bool* wants_streams) {
+routing::QueueType default_queue_type(const Json& vhost) {
+  return routing::queue_type_named(vhost.at("default_queue_type").get<std::string>())
+      .value_or(routing::QueueType::classic);
+}
+
+Json vhost_record(const std::string& name, Fields& in, const std::optional<Json>& previous) {
   require_name("a virtual host", name);
   Json record = previous.value_or(Json{{"name", name},
                                        {"description", ""},
                                        {"tags", Json::array()},
                                        {"default_queue_type", "classic"}});
   Fields metadata{in.object("metadata")};
-  read_vhost_metadata(metadata, record, wants_streams);
-  read_vhost_metadata(in, record, wants_streams);
+  read_vhost_metadata(metadata, record);
+  read_vhost_metadata(in, record);
   return record;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "routing/definitions.hpp"
 #include "routing/rules/policy.hpp"
 #include "server/access/password.hpp"
 #include "server/catalog/catalog.hpp"
@@ -8,10 +9,9 @@
 // Each has the keys that RabbitMQ exports. A mistake throws Invalid.
 namespace server {
 
-// `previous` supplies what is left out. Streams as the default type are refused; or, with
-// `wants_streams`, noted there.
-Json vhost_record(const std::string& name, Fields& in, const std::optional<Json>& previous,
-                  bool* wants_streams = nullptr);
+// `previous` supplies what is left out.
+Json vhost_record(const std::string& name, Fields& in, const std::optional<Json>& previous);
+routing::QueueType default_queue_type(const Json& vhost);
 Json user_record(const std::string& name, Fields& in, const std::optional<Json>& previous);
 Json user_record(const std::string& name, const access::PasswordHash& password,
                  const std::vector<std::string>& tags, const Json& limits);

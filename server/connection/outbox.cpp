@@ -60,21 +60,23 @@ void Outbox::fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max)
       out, deliver.channel,
       amqp::BasicDeliver{output.consumer_tags[deliver.consumer], deliver.tag, deliver.redelivered,
                          message.exchange(), message.routing_key()});
-  begin_content(out, deliver.channel, std::move(deliver.message));
+  begin_content(out, deliver.channel, std::move(deliver.message), deliver.offset);
 }
 
 void Outbox::begin(amqp::Writer& out, const routing::Output& /*output*/, routing::Send& send) {
   reply_bytes_ -= size_of(send);
   amqp::write_frame(out, {amqp::FrameType::method, send.channel, send.payload});
-  if (send.content) begin_content(out, send.channel, std::move(send.content));
+  if (send.content) begin_content(out, send.channel, std::move(send.content), routing::no_offset);
 }
 
 void Outbox::begin_content(amqp::Writer& out, amqp::ChannelNumber channel,
-                           amqp::MessageRef&& message) {
+                           amqp::MessageRef&& message, routing::Offset offset) {
   message_ = std::move(message);
   channel_ = channel;
   body_left_ = message_->body();
-  amqp::write_content_header(out, channel, {body_left_.size(), message_->properties()});
+  const amqp::ContentHeader header{body_left_.size(), message_->properties()};
+  offset == routing::no_offset ? amqp::write_content_header(out, channel, header)
+                               : amqp::write_stream_header(out, channel, header, offset);
 }
 
 }  // namespace server

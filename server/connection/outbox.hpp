@@ -33,7 +33,8 @@ class Outbox {
  private:
   void begin(amqp::Writer& out, const routing::Output& output, routing::Deliver& deliver);
   void begin(amqp::Writer& out, const routing::Output& output, routing::Send& send);
-  void begin_content(amqp::Writer& out, amqp::ChannelNumber channel, amqp::MessageRef&& message);
+  void begin_content(amqp::Writer& out, amqp::ChannelNumber channel, amqp::MessageRef&& message,
+                     routing::Offset offset);
 
   struct Entry {
     routing::Output output;

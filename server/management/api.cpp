@@ -42,8 +42,8 @@ const Routes& api_routes() {
   static const Routes all = [] {
     Routes routes;
     for (const auto group : {access_routes, backup_routes, browsing_routes, client_routes,
-                             definition_routes, health_routes, message_routes, node_routes,
-                             parameter_routes, session_routes, topology_routes}) {
+                             cursor_routes, definition_routes, health_routes, message_routes,
+                             node_routes, parameter_routes, session_routes, topology_routes}) {
       std::ranges::move(group(), std::back_inserter(routes));
     }
     return routes;

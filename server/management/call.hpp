@@ -105,6 +105,7 @@ Routes access_routes();
 Routes backup_routes();
 Routes browsing_routes();
 Routes client_routes();
+Routes cursor_routes();
 Routes definition_routes();
 Routes health_routes();
 Routes message_routes();

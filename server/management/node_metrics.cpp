@@ -90,7 +90,8 @@ void add_message_counters(Exposition& out, const HostReport& report) {
   deliveries.metrics.push_back(global("delivered", "Messages handed out, by push or by get"));
   for (const auto& counter : death_counters)
     deaths.metrics.push_back(global(counter.name, counter.help));
-  constexpr std::array<std::string_view, 2> types{"rabbit_classic_queue", "rabbit_quorum_queue"};
+  constexpr std::array<std::string_view, 3> types{"rabbit_classic_queue", "rabbit_quorum_queue",
+                                                  "rabbit_stream_queue"};
   for (std::size_t index = 0; index < types.size(); ++index) {
     const auto& of_type = report.by_type.at(index);
     std::vector<double> row = totals_of(delivery_counters, of_type.deliveries);

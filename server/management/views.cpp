@@ -95,14 +95,14 @@ double consumer_capacity(const routing::QueueLoad& load) {
 Json queue_settings(const std::string& vhost, const routing::QueueReport& queue) {
   Json object = to_json(queue.definition);
   object["vhost"] = vhost;
-  object["type"] = queue.quorum ? "quorum" : "classic";
+  object["type"] = routing::name_of(queue.type);
   object["exclusive"] = queue.exclusive;
   object["node"] = node_name();
   object["state"] = "running";
   object["policy"] = name_of(queue.policies.ordinary);
   object["operator_policy"] = name_of(queue.policies.of_operator);
   object["effective_policy_definition"] = to_json(queue.policies.definition().view());
-  if (!queue.quorum) return object;
+  if (queue.type == routing::QueueType::classic) return object;
   object["leader"] = node_name();
   object["members"] = object["online"] = Json::array({node_name()});
   return object;
@@ -121,6 +121,14 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   object["consumers"] = queue.consumers;
   object["oldest_message_age"] =
       queue.oldest_age ? Json(std::chrono::duration<double>{*queue.oldest_age}.count()) : Json{};
+  if (const auto& stream = queue.stream) {
+    object["first_offset"] = stream->first;
+    object["next_offset"] = stream->next;
+    object["stream_bytes"] = stream->weight;
+    object["cursors"] = stream->cursors;
+    object["max_cursor_lag"] = or_null(stream->longest_lag);
+    if (stream->compacted) object["compacted_offset"] = *stream->compacted;
+  }
   return object;
 }
 

@@ -65,9 +65,8 @@ bool is_well_formed(std::string_view key) {
   constexpr std::size_t chunk = lane + sizeof(routing::Sequence);
   if (key.empty()) return false;
   const std::size_t size = key.size() - sizeof(Tag);
-  const auto has_known_lane = [&] {
-    return routing::is_known_lane(amqp::load<routing::LaneId>(&key[sizeof(Tag) + queue]));
-  };
+  const auto lane_id = [&] { return amqp::load<routing::LaneId>(&key[sizeof(Tag) + queue]); };
+  const auto has_known_lane = [&] { return routing::is_known_lane(lane_id()); };
   switch (static_cast<Tag>(key.front())) {
     case Tag::binding:
     case Tag::exchange: return size > host;
@@ -75,12 +74,17 @@ bool is_well_formed(std::string_view key) {
     case Tag::commit_number:
     case Tag::last_body_id: return size == 0;
     case Tag::last_queue_id: return size == host;
+    case Tag::cursor:
+    case Tag::latest: return size > queue;
+    case Tag::log_entry: return size == queue + sizeof(routing::Offset);
     case Tag::seen_summary:
+    case Tag::stream:
     case Tag::queue: return size == queue;
     case Tag::group: return size == queue + sizeof(routing::GroupId);
     case Tag::seen_key: return size > queue + sizeof(routing::Sequence);
     case Tag::lane: return size == lane && has_known_lane();
     case Tag::chunk:
+      if (size == chunk && lane_id() == routing::stream_lane) return true;
       return (size == chunk || (size == chunk + 1 && key.back() == 1)) && has_known_lane();
     case Tag::body_reference: return size == chunk;
     case Tag::discard: return size == chunk + sizeof(routing::Sequence);

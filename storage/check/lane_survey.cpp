@@ -70,8 +70,7 @@ class LaneReader {
   void read_chunk(const ChunkKey& key) {
     std::vector<Slot> slots;
     try {
-      slots = decode_chunk(store_.value_of(Key{Tag::chunk, name_.host, key}),
-                           [&](BodyId body, std::span<char> into) { load_body(key, body, into); });
+      slots = salvage_chunk(store_, name_.host, key, result_);
     } catch (const DamageError&) {
       ++result_.unreadable_chunks;
       return;
@@ -95,17 +94,6 @@ class LaneReader {
     }
     keep_(routing::PutChunk{Space::durable, key, std::move(slots)});
     if (!state.returned.empty()) keep_(std::move(state));
-  }
-
-  void load_body(const ChunkKey& holder, BodyId body, std::span<char> into) {
-    expect(store_.number_at(Key{Tag::body_reference, name_.host, holder}) == body);
-    for (std::size_t offset = 0; offset < into.size(); offset += body_piece_size) {
-      const std::string piece = store_.value_of(body_piece_key(body, offset));
-      if (piece.size() != std::min(body_piece_size, into.size() - offset)) {
-        throw DamageError("a piece of a body has the wrong size");
-      }
-      piece.copy(into.data() + offset, piece.size());
-    }
   }
 
   // If the state is damaged, the messages that it had settled are back.
@@ -159,6 +147,23 @@ class LaneReader {
 };
 
 }  // namespace
+
+std::vector<Slot> salvage_chunk(Salvage& store, HostId host, const ChunkKey& key,
+                                LaneSurvey& survey) {
+  const auto load_body = [&](BodyId body, std::span<char> into) {
+    if (store.number_at(Key{Tag::body_reference, host, key}) != body) {
+      survey.has_sound_indexes = false;
+    }
+    for (std::size_t offset = 0; offset < into.size(); offset += body_piece_size) {
+      const std::string piece = store.value_of(body_piece_key(body, offset));
+      if (piece.size() != std::min(body_piece_size, into.size() - offset)) {
+        throw DamageError("a piece of a body has the wrong size");
+      }
+      piece.copy(into.data() + offset, piece.size());
+    }
+  };
+  return decode_chunk(store.value_of(Key{Tag::chunk, host, key}), load_body);
+}
 
 LaneSurvey survey_lane(Salvage& store, LaneName name, bool keeps_dooms,
                        const std::function<void(routing::Change)>& keep) {

@@ -22,6 +22,10 @@ struct LaneName {
   routing::LaneId lane = 0;
 };
 
+// With its large body. Throws DamageError, or notes a wrong reference to that body in `survey`.
+std::vector<routing::Slot> salvage_chunk(Salvage& store, HostId host, const routing::ChunkKey& key,
+                                         LaneSurvey& survey);
+
 // Reads one lane's live chunks, and gives `keep` the changes that store the intact ones anew, with
 // their states and deadlines. Without `keeps_dooms`, no message is left to be dead-lettered.
 LaneSurvey survey_lane(Salvage& store, LaneName name, bool keeps_dooms,

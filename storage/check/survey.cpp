@@ -4,6 +4,7 @@
 #include "routing/queue/queue_options.hpp"
 #include "storage/check/key_survey.hpp"
 #include "storage/check/lane_survey.hpp"
+#include "storage/check/stream_survey.hpp"
 #include "storage/keys.hpp"
 #include "storage/records.hpp"
 
@@ -54,6 +55,8 @@ struct QueueSurvey {
   bool has_summary = false;
   bool has_sound_indexes = true;
   std::uint8_t top_priority = 0;
+  bool is_stream = false;
+  std::uint64_t lost_cursors = 0;
 };
 
 class HostSurvey {
@@ -65,9 +68,11 @@ class HostSurvey {
   void run() {
     read_exchanges();
     read_queue_definitions();
-    for (const std::uint64_t id : numbers_in<std::uint64_t>(
-             store_, {Tag::queue, Tag::lane, Tag::chunk, Tag::seen_summary, Tag::group},
-             Key{Tag::queue, host_})) {
+    for (const std::uint64_t id :
+         numbers_in<std::uint64_t>(store_,
+                                   {Tag::queue, Tag::lane, Tag::chunk, Tag::seen_summary,
+                                    Tag::group, Tag::stream, Tag::cursor},
+                                   Key{Tag::queue, host_})) {
       read_queue(QueueId{id});
     }
     read_bindings();
@@ -124,14 +129,15 @@ class HostSurvey {
 
   void read_queue(QueueId id) {
     const bool is_defined = queues_.contains(id);
-    const QueueSurvey found = read_lanes(id, is_defined);
+    QueueSurvey found = read_lanes(id, is_defined);
+    read_stream(id, found);
     if (is_defined) {
       keep_queue(queues_.at(id), found);
       const bool is_whole = found.lost == 0 && found.repeated == 0 && !report_.has_lost_keys;
       keep_groups(queues_.at(id), is_whole);
       keep_seen_keys(queues_.at(id), is_whole);
     } else if (found.intact + found.lost > 0 || found.lacks_count) {
-      const QueueDefinition queue = make_up_queue(id, found.top_priority);
+      const QueueDefinition queue = make_up_queue(id, found);
       say("queue", queue.name, "this name is made up, for a queue whose definition is lost");
       keep_queue(queue, found);
     } else if (found.has_summary || store_.contains(Key{Tag::queue, host_, id}) ||
@@ -144,6 +150,7 @@ class HostSurvey {
     QueueSurvey found;
     for (const routing::LaneId lane_id :
          numbers_in<routing::LaneId>(store_, {Tag::lane, Tag::chunk}, Key{Tag::lane, host_, id})) {
+      if (lane_id == routing::stream_lane) continue;
       // A made-up queue has no dead-letter exchange, and would drop a doomed message.
       LaneSurvey lane = survey_lane(store_, {host_, id, lane_id}, /*keeps_dooms=*/is_defined,
                                     [this](routing::Change change) { keep(std::move(change)); });
@@ -156,10 +163,36 @@ class HostSurvey {
     return found;
   }
 
-  QueueDefinition make_up_queue(QueueId id, std::uint8_t top_priority) const {
+  void read_stream(QueueId id, QueueSurvey& found) {
+    const auto keep_one = [this](routing::Change change) { keep(std::move(change)); };
+    StreamSurvey stream = survey_stream(store_, host_, id, keep_one);
+    found.add(stream.log);
+    found.lost_cursors = stream.lost_cursors;
+    found.is_stream = stream.rebuilt.messages.count > 0;
+    const auto queue = queues_.find(id);
+    const bool is_kept =
+        queue == queues_.end()
+            ? found.is_stream
+            : routing::type_named_in(queue->second.arguments.view()) == routing::QueueType::stream;
+    if (!is_kept) {
+      found.has_sound_indexes &= !stream.log.has_summary && stream.cursors.empty();
+      return;
+    }
+    if (stream.rebuilt.next > 0) keep(routing::PutStream{stream.rebuilt});
+    for (routing::CursorRecord& cursor : stream.cursors) {
+      if (report_.has_lost_keys) cursor.delivery_mark = stream.rebuilt.next;
+      keep(routing::PutCursor{std::move(cursor)});
+    }
+  }
+
+  QueueDefinition make_up_queue(QueueId id, const QueueSurvey& found) const {
     QueueDefinition queue{id, fmt::format("recovered-{}", static_cast<std::uint64_t>(id)), true};
     while (queue_ids_.contains(queue.name)) queue.name += '_';
-    if (top_priority > 0) queue.arguments.add_integer("x-max-priority", top_priority);
+    if (found.is_stream) {
+      queue.arguments.add_text("x-queue-type", "stream");
+    } else if (found.top_priority > 0) {
+      queue.arguments.add_integer("x-max-priority", found.top_priority);
+    }
     return queue;
   }
 
@@ -178,6 +211,7 @@ class HostSurvey {
       tell(fmt::format("settled messages that are back: {}, or more if others are lost",
                        found.repeated));
     }
+    if (found.lost_cursors > 0) tell(fmt::format("cursors lost: {}", found.lost_cursors));
     if (found.lacks_count) {
       report_.has_lost_keys = true;
       tell(fmt::format("its count of messages is lost or out of date; intact: {}", found.intact));
@@ -291,7 +325,7 @@ void survey(Salvage& store, const HostNamer& name_of, const Keep& keep, Report& 
   for (const std::uint32_t host :
        numbers_in<std::uint32_t>(store,
                                  {Tag::binding, Tag::exchange, Tag::lane, Tag::queue, Tag::chunk,
-                                  Tag::seen_summary, Tag::group},
+                                  Tag::seen_summary, Tag::group, Tag::stream, Tag::cursor},
                                  Key{Tag::queue})) {
     HostSurvey{store, HostId{host}, name_of, keep, report}.run();
   }

@@ -7,6 +7,7 @@
 
 #include "server/management/call.hpp"
 #include "server/management/message_json.hpp"
+#include "server/management/stream_start.hpp"
 #include "server/runtime/host_runner.hpp"
 
 namespace server::management {
@@ -157,6 +158,7 @@ Json found_json(const routing::FoundMessage& found, bool in_base64, std::size_t 
   view["state"] = state_names.at(static_cast<std::size_t>(found.state));
   view["enqueued_at"] = unix_ms(enqueued_at);
   view["delivery_count"] = found.returns;
+  if (lane == routing::stream_lane) view["offset"] = chunk;
   if (found.deadline != routing::never) {
     const bool waits = routing::shelf_of(lane) == routing::Shelf::waiting;
     view[waits ? "ready_at" : "expires_at"] = unix_ms(found.deadline);
@@ -167,7 +169,8 @@ Json found_json(const routing::FoundMessage& found, bool in_base64, std::size_t 
 Response browse(Call& call) {
   const auto host = call.host();
   Json query = Json::object();
-  for (const char* const name : {"after", "count", "encoding", "state", "truncate"}) {
+  for (const char* const name :
+       {"after", "count", "encoding", "offset", "state", "timestamp", "truncate"}) {
     if (const auto value = call.query.find(name)) query[name] = *value;
   }
   Fields in{query};
@@ -177,6 +180,9 @@ Response browse(Call& call) {
   const auto longest =
       static_cast<std::size_t>(in.integer("truncate", 0).value_or(default_truncation));
   read_cursor(in, *walk);
+  walk->start = read_stream_start(in);
+  if (walk->start && walk->cursor)
+    throw Invalid("'after' cannot be given with 'offset' or 'timestamp'");
   read_state(in, *walk);
   read_filter(call.query, *walk);
 

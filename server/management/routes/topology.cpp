@@ -89,7 +89,9 @@ Response get_queue(Call& call) {
   for (const routing::ConsumerReport& consumer : consumers) {
     object["consumer_details"].push_back(consumer_view(call["vhost"], consumer));
     if (consumer.exclusive) object["exclusive_consumer_tag"] = consumer.tag;
-    if (consumer.competes && consumer.active) object["single_active_consumer_tag"] = consumer.tag;
+    if (consumer.competes && consumer.active && object["type"] != "stream") {
+      object["single_active_consumer_tag"] = consumer.tag;
+    }
   }
   return show(call, object);
 }
