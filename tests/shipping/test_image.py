@@ -43,7 +43,9 @@ class Container:
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
                 self._run(*self.config["Entrypoint"], *service.get("command", self.config["Cmd"])),
-                stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                # A shell's background job ignores it, and an engine would not pass that on.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
 
     def _run(self, *command):
         return ["buildah", "run", *self.options, self.name, "--", *command]
