@@ -35,11 +35,8 @@ constexpr std::array queue_keys{"x-expires"sv,
                                 "x-visibility-timeout"sv,
                                 "x-message-groups"sv};
 constexpr std::array quorum_keys{"x-dead-letter-strategy"sv, "x-quorum-initial-group-size"sv};
-constexpr std::array stream_keys{"x-max-age"sv,
-                                 "x-stream-compaction-key"sv,
-                                 "x-stream-tombstone-ttl"sv,
-                                 "x-stream-max-segment-size-bytes"sv,
-                                 "x-stream-filter-size-bytes"sv,
+constexpr std::array stream_keys{"x-max-age"sv, "x-stream-compaction-key"sv,
+                                 "x-stream-tombstone-ttl"sv, "x-stream-max-segment-size-bytes"sv,
                                  "x-initial-cluster-size"sv};
 
 std::string_view type_in(amqp::TableView arguments) {

@@ -105,6 +105,8 @@ bool StreamFilter::matches(const amqp::Message& message) const {
 
 ReaderOptions ReaderOptions::read(ArgumentReader& in) {
   ReaderOptions options{{}, StreamFilter::read(in), nonempty_name(in, "x-stream-group")};
+  // Without a cursor every consumer gets every message.
+  if (!options.cursor) in.refuse_for_type("x-priority", "stream");
   if (const auto given = in.value("x-stream-offset")) {
     const auto start = StreamStart::of(*given);
     options.start = start.value_or(StreamStart{});
