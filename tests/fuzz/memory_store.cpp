@@ -1,7 +1,9 @@
 #include "tests/fuzz/memory_store.hpp"
 
 #include "storage/keys.hpp"
+#include "storage/log_reader.hpp"
 #include "storage/records.hpp"
+#include "storage/stream_records.hpp"
 
 namespace tests::fuzz {
 namespace {
@@ -70,6 +72,29 @@ struct Applier {
     put(group_key(host_id, c.group.queue, c.group.id), c.group);
   }
   void operator()(const DeleteGroup& c) const { erase(group_key(host_id, c.queue, c.id)); }
+  void operator()(const PutStream& c) const {
+    put(Key{Tag::stream, host_id, c.summary.queue}, c.summary);
+  }
+  void operator()(const DeleteStream& c) const { erase(Key{Tag::stream, host_id, c.queue}); }
+  void operator()(const PutLogEntry& c) const {
+    put(log_entry_key(host_id, c.queue, c.entry.first), c.entry);
+  }
+  void operator()(const DeleteLogEntry& c) const {
+    erase(log_entry_key(host_id, c.queue, c.entry.first));
+    erase(Key{Tag::chunk, host_id, {c.queue, stream_lane, c.entry.first}});
+  }
+  void operator()(const PutCursor& c) const {
+    put(text_key(Tag::cursor, host_id, c.cursor.queue, c.cursor.name), c.cursor);
+  }
+  void operator()(const DeleteCursor& c) const {
+    erase(text_key(Tag::cursor, host_id, c.queue, c.name));
+  }
+  void operator()(const SetLatest& c) const {
+    for (const auto& [text, place] : c.keys) {
+      const std::string key = text_key(Tag::latest, host_id, c.queue, text);
+      place ? put(key, *place) : erase(key);
+    }
+  }
   void operator()(const auto& /*change*/) const {}
 
   Entries& entries;
@@ -81,6 +106,30 @@ void scan(const Entries& entries, std::string_view from, std::string_view to, au
     visit(entry->first, entry->second);
   }
 }
+
+class MapSource final : public storage::LogSource {
+ public:
+  explicit MapSource(const Entries& entries) : entries_(entries) {}
+
+  void scan(std::string_view from, std::string_view to, const Visit& visit) const override {
+    auto entry = entries_.lower_bound(from);
+    while (entry != entries_.end() && entry->first < to && visit(entry->first, entry->second)) {
+      ++entry;
+    }
+  }
+  void get_each(std::span<const std::string> keys, const Use& use) const override {
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      const auto found = entries_.find(keys[index]);
+      if (found != entries_.end()) use(index, found->second);
+    }
+  }
+  std::vector<Slot> decode(Sequence /*first*/, std::string_view value) override {
+    return storage::decode_chunk(value, MemoryStore::load_body);
+  }
+
+ private:
+  const Entries& entries_;
+};
 
 }  // namespace
 
@@ -99,6 +148,13 @@ Recovered MemoryStore::recover() const {
 
 Page MemoryStore::read(const Read& request) const {
   Page page{request};
+  if (request.ticket != 0) {
+    MapSource source{entries};
+    const auto* const asked = std::get_if<ReadLog>(&request.what);
+    asked == nullptr ? read_latest(source, host_id, std::get<ReadLatest>(request.what), page)
+                     : read_log(source, host_id, *asked, page);
+    return page;
+  }
   if (const auto* const asked = std::get_if<ReadRange>(&request.what)) {
     read_chunks(asked->lane, asked->range, page);
     page.reached = asked->range.to;

@@ -3,6 +3,7 @@
 #include "storage/records.hpp"
 #include "amqp/properties.hpp"
 #include "storage/keys.hpp"
+#include "storage/stream_records.hpp"
 #include "tests/fuzz/catalog_checks.hpp"
 #include "tests/fuzz/host.hpp"
 #include "tests/fuzz/json_mutation.hpp"
@@ -58,6 +59,13 @@ void check_entry(Tag tag, std::string_view key, std::string_view value) {
   if (tag == Tag::seen_summary) expect_same(value, encoded(decode_seen_summary(value)));
   if (tag == Tag::seen_key) expect_same(value, encoded(decode_time(value)));
   if (tag == Tag::group) expect_same(value, encoded(decode_group(value)));
+  if (tag == Tag::stream) expect_same(value, encoded(decode_stream(value)));
+  if (tag == Tag::cursor) expect_same(value, encoded(decode_cursor(value)));
+  if (tag == Tag::latest) expect_same(value, encoded(decode_log_place(value)));
+  if (tag == Tag::log_entry) {
+    const routing::LogEntry entry = decode_log_entry(key, value);
+    expect(decode_log_entry(key, encoded(entry)) == entry, "an entry changes in a round trip");
+  }
   if (tag == Tag::last_queue_id) expect_same(value, encoded(decode_number(value)));
   if (tag == Tag::discard) expect_same(key, discard_key(host_id, parse_discard_key(key).discard));
   if (tag == Tag::binding) {
@@ -87,6 +95,17 @@ void check_catalog(const std::vector<routing::SetRecord>& records) {
   use_as_at_login(*catalog);
 }
 
+void replay(Host& host, const std::string& name) {
+  host.send({{1, request(amqp::BasicQos{0, 2})},
+             {1, request(amqp::BasicConsume{.queue = name, .arguments = reader_arguments()})},
+             {1, publish({"", name}, "", {}, job_headers("1").view())}});
+  for (const auto outcome : {routing::Outcome::requeue, routing::Outcome::ack}) {
+    host.settle();
+    host.pass(2s);
+    host.send({{1, routing::Settle{0, true, outcome}}});
+  }
+}
+
 // Takes every message that the queues hold, some of them twice, and lets the rest expire.
 void drain(Host& host) {
   host.open_channel();
@@ -94,6 +113,10 @@ void drain(Host& host) {
   for (const routing::QueueReport& queue : host->inspect().queues(cursor)) {
     const std::string& name = queue.definition.name;
     host->advance(std::make_shared<routing::Walk>(routing::Walk{.user = "guest", .queue = name}));
+    if (queue.stream) {
+      replay(host, name);
+      continue;
+    }
     host.send({{1, request(amqp::BasicGet{name})},
                {1, routing::Settle{0, true, routing::Outcome::requeue}},
                {1, publish({"", name}, "new", {.persistent = true}, job_headers("1").view())}});

@@ -33,6 +33,19 @@ inline amqp::FieldTable job_headers(std::string_view key) {
   return amqp::FieldTable{}.add_text("x-deduplication-header", key).add_integer("x-group-id", 7);
 }
 
+// For messages with job_headers().
+inline amqp::FieldTable stream_arguments() {
+  return amqp::FieldTable{}
+      .add_text("x-queue-type", "stream")
+      .add_text("x-max-age", "1m")
+      .add_integer("x-max-length-bytes", 40'000)
+      .add_text("x-stream-compaction-key", "x-deduplication-header");
+}
+
+inline amqp::FieldTable reader_arguments() {
+  return amqp::FieldTable{}.add_text("x-stream-group", "g").add_text("x-stream-offset", "1h");
+}
+
 inline std::string every_property() {
   const auto keys = amqp::FieldArray{}.add_text({}, "b");
   const auto headers = amqp::FieldTable{}

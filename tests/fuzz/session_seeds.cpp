@@ -148,13 +148,27 @@ std::vector<Steps> of_jobs() {
            act(Act::toggle_disk), get, ask(QueuePurge{"a"})}};
 }
 
+std::vector<Steps> of_streams() {
+  const auto event = [](std::size_t size, std::string_view key) {
+    return put(size, {.headers = job_headers(key).view()});
+  };
+  const Step qos = ask(BasicQos{0, 2});
+  return {{client(1), queue("a", stream_arguments()), event(3, "1"), event(3, "2"), qos,
+           consume("c", reader_arguments()), client(2), qos, consume("d", reader_arguments()),
+           client(1), ask(BasicReject{1, true}), ask(BasicCancel{"c"}), event(0, "1"), wait(40),
+           ask(TxSelect{}), ask(BasicAck{2}), ask(TxCommit{}), act(Act::restart_host), wait(40)},
+          {client(1), queue("a", stream_arguments()), put(large_body_size), wait(20), put(), qos,
+           consume("c", text("x-stream-offset", "1s").add_text("x-stream-filter", "f")),
+           consume("d", number("x-stream-offset", 1)), wait(700), ask(QueueDelete{"a"})}};
+}
+
 }  // namespace
 
 Steps handshake_steps() { return handshake_with("PLAIN", "\0guest\0guest"s); }
 
 Inputs session_seeds() {
   Inputs inputs;
-  for (const auto& group : {of_framing(), of_routing(), of_queues(), of_jobs()}) {
+  for (const auto& group : {of_framing(), of_routing(), of_queues(), of_jobs(), of_streams()}) {
     for (const Steps& session : group) inputs.push_back(input_of(session));
   }
   return inputs;

@@ -20,13 +20,15 @@ Step entry(char tag, std::string_view rest_of_key, std::string_view value) {
 }
 
 // What a real host stores for these commands, each in a batch of its own.
-std::string stored_for(const Actions& commands) {
+std::string stored_for(const Actions& commands, routing::Duration pause = {}) {
   MemoryStore store;
   Host host{store};
   host.open_channel();
   for (const routing::Command& command : commands) {
     host.send({command});
     host->flush();
+    host.settle();
+    host.pass(pause);
     host.settle();
   }
   Steps steps;
@@ -108,6 +110,10 @@ Inputs store_seeds() {
                   command_for(TxCommit{})}),
       stored_for({declare("a", job_queue_arguments()), job("1"), job("2"), job("3"), get, get}),
       stored_for({declare("a", job_queue_arguments()), job("1"), job("2"), get, requeue(1), get}),
+      stored_for({declare("a", stream_arguments()), command_for(BasicQos{0, 1}), job("1"), job("2"),
+                  command_for(BasicConsume{.queue = "a", .arguments = reader_arguments()}),
+                  job("1"), put(std::string(large_body_size, 'x'))},
+                 2s),
       leftovers(),
       catalog_of(R"({"vhosts": [{"name": "v", "limits": {"max-queues": 1}}], "policies": [{"name":
         "p", "vhost": "v", "pattern": "", "definition": {"expires": 9}}], "global_parameters":

@@ -41,9 +41,14 @@ add_executable(unit_tests
   simulation/scenario.cpp
   simulation/simulation.cpp
   simulation/simulation_test.cpp
+  simulation/streams/audience.cpp
+  simulation/streams/chronicle.cpp
+  simulation/streams/season.cpp
+  simulation/streams/streams_test.cpp
   simulation/testbed.cpp
   simulation/topology_model.cpp
-  storage_test.cpp)
+  storage_test.cpp
+  stream_test.cpp)
 join_sources(unit_tests)
 target_link_libraries(unit_tests PRIVATE server PkgConfig::rocksdb)
 

@@ -109,6 +109,61 @@ TEST_CASE("any key that is missing or malformed is found, and repaired", "[check
   CHECK(repaired.intact == one.intact);
 }
 
+// Three messages in two chunks, a fourth that compaction has removed, and a cursor.
+void stock_stream(Disk& disk) {
+  LogChunk small;
+  for (int count = 0; count < 3; ++count) small.add(message_of(5));
+  small.entry = {0, 3, {2, 10}, 14, 21, {}, false, 1};
+  LogChunk big{{.first = 3}};
+  big.add(message_of(mib));
+  disk.commit({PutQueue{{queue_id, "events", true, false,
+                         amqp::FieldTable{}.add_text("x-queue-type", "stream")}},
+               PutChunk{Space::durable, {queue_id, stream_lane, 0}, small.slots},
+               PutChunk{Space::durable, {queue_id, stream_lane, 3}, big.slots},
+               PutLogEntry{queue_id, small.entry}, PutLogEntry{queue_id, big.entry},
+               SetLatest{queue_id, {{"k", small.place_of(1)}}}, PutCursor{{queue_id, "c", 4, 4}},
+               PutStream{{queue_id, 0, 4, {3, mib + 10}, mib + 16, {}, {}, 4}}});
+  disk.close();
+}
+
+TEST_CASE("a stream's damage is found, and its repair keeps the offsets", "[check][streams]") {
+  struct Case {
+    std::string key;
+    std::string finding;
+    std::uint64_t intact = 3;
+    std::size_t cursors = 1;
+  };
+  const auto of = [](const Key& key) { return std::string{key.view()}; };
+  const Case one = GENERATE_REF(values<Case>({
+      {of({Tag::queue, host_id, queue_id}), "queue 'recovered-1': this name is made up"},
+      {of({Tag::stream, host_id, queue_id}), "its count of messages is lost"},
+      {of({Tag::chunk, host_id, {queue_id, stream_lane, 0}}), "messages lost: 2, intact: 1", 1},
+      {of({Tag::chunk, host_id, {queue_id, stream_lane, 3}}), "messages lost: 1, intact: 2", 2},
+      {of(storage::log_entry_key(host_id, queue_id, 0)), "messages that are back: 1", 4},
+      {of(storage::log_entry_key(host_id, queue_id, 3)), "indexes disagree"},
+      {storage::text_key(Tag::latest, host_id, queue_id, "k"), "indexes disagree"},
+      {storage::text_key(Tag::cursor, host_id, queue_id, "c"), "cursors lost: 1", 3, 0},
+  }));
+  Disk disk;
+  stock_stream(disk);
+  REQUIRE(survey_of(root_of(disk)).findings == no_findings);
+  edit(disk, [&](Batch& batch) { batch.put(one.key, "junk"); });
+
+  const storage::check::Directory directory{root_of(disk)};
+  Report report;
+  const fs::path built = directory.build_new_store(
+      [&](const Keep& keep) { report = survey_of(directory.path(), keep); });
+  INFO(findings_in(report));
+  CHECK(findings_in(report).find(one.finding) != std::string::npos);
+  CHECK(survey_of(built).findings == no_findings);
+  const Recovered repaired = storage::Engine{{.directory = built}}.recover(host_id);
+  REQUIRE(repaired.streams.size() == 1);
+  CHECK(repaired.streams.front().next == 4);
+  CHECK(repaired.streams.front().messages.count == one.intact);
+  CHECK(repaired.cursors.size() == one.cursors);
+  CHECK(repaired.queues.at(0).arguments.view().find_text("x-queue-type") == "stream");
+}
+
 TEST_CASE("a key too many, or a wrong index, is found", "[check]") {
   Disk disk;
   stock(disk);

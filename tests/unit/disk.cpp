@@ -124,9 +124,9 @@ std::map<Tag, std::size_t> Disk::message_keys() {
   const storage::Database database{routing::Space::durable, store_path(), settings_};
   const storage::Database::View view{database};
   std::map<Tag, std::size_t> counts;
-  for (const Tag tag :
-       {Tag::discard, Tag::unfinished_body, Tag::body, Tag::chunk, Tag::deadline, Tag::body_holders,
-        Tag::body_reference, Tag::group, Tag::seen_summary, Tag::seen_key}) {
+  for (const Tag tag : {Tag::discard, Tag::unfinished_body, Tag::body, Tag::chunk, Tag::deadline,
+                        Tag::body_holders, Tag::body_reference, Tag::group, Tag::seen_summary,
+                        Tag::seen_key, Tag::stream, Tag::cursor, Tag::log_entry, Tag::latest}) {
     const storage::Key prefix{tag};
     view.scan(prefix, storage::past(prefix), [&](std::string_view, std::string_view) {
       ++counts[tag];

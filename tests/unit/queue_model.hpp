@@ -49,7 +49,7 @@ class QueueModel {
   };
 
   bool stores(const Letter& letter) const {
-    return durable && (letter.traits.persistent || options.quorum);
+    return durable && (letter.traits.persistent || options.stores_all());
   }
 
   // `arrival` must be higher than any before.

@@ -65,7 +65,8 @@ void Rig::receive(const routing::Output& output) {
     const auto& delivery = std::get<routing::Deliver>(effect);
     const amqp::BasicDeliver method{output.consumer_tags.at(delivery.consumer), delivery.tag,
                                     delivery.redelivered};
-    on_event({output.connection, delivery.channel, amqp::encode_method(method), delivery.message});
+    on_event({output.connection, delivery.channel, amqp::encode_method(method), delivery.message,
+              delivery.offset});
   }
   if (output.farewell) on_event({output.connection, 0, *output.farewell, {}});
 }

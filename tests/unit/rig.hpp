@@ -19,6 +19,7 @@ struct Event {
   amqp::ChannelNumber channel = 0;
   std::string payload;
   amqp::MessageRef message;
+  routing::Offset offset = routing::no_offset;
 
   template <typename Method>
   bool is() const {

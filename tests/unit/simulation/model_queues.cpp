@@ -64,8 +64,8 @@ std::vector<const Consumer*> Queue::takers() const {
 }
 
 Copy& Model::enqueue(Queue& queue, const Letter& letter, bool stores_any) {
-  const bool stored =
-      queue.definition.durable && (letter.traits.persistent || queue.options.quorum || stores_any);
+  const bool stored = queue.definition.durable &&
+                      (letter.traits.persistent || queue.options.stores_all() || stores_any);
   Stage stage{routing::ready_lane(std::min(letter.traits.priority, queue.options.max_priority)),
               rig_.now()};
   if (const auto due = std::max(rig_.now() + letter.traits.delay, letter.traits.deliver_at);
@@ -94,7 +94,7 @@ void Model::dead_letter(const Queue& source, Letter letter, DeathReason reason, 
   }
   for (const QueueRef& queue : route(letter)) {
     if (would_loop_in(letter, queue->definition.name)) continue;
-    Copy& heir = enqueue(*queue, letter, /*stores_any=*/source.options.quorum);
+    Copy& heir = enqueue(*queue, letter, /*stores_any=*/source.options.stores_all());
     heir.waits_for_commit = heir.stored;
     heir.ancestor = from;
     if (from != nullptr) from->heirs.push_back(&heir);

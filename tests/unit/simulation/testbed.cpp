@@ -78,12 +78,12 @@ void Testbed::set_rules(const std::map<std::string, amqp::FieldTable>& policies)
   using enum routing::PolicyTarget;
   routing::Rules rules;
   for (const auto& [prefix, definition] : policies) {
-    rules.policies.ordinary.push_back(
-        std::make_shared<routing::Policy>(routing::Policy{prefix,
-                                                          *routing::Pattern::compile("^" + prefix),
-                                                          {classic_queue, quorum_queue, exchange},
-                                                          0,
-                                                          definition}));
+    rules.policies.ordinary.push_back(std::make_shared<routing::Policy>(
+        routing::Policy{prefix,
+                        *routing::Pattern::compile("^" + prefix),
+                        {classic_queue, quorum_queue, stream, exchange},
+                        0,
+                        definition}));
   }
   rig_.set_rules(rules);
 }
