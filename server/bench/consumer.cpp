@@ -18,9 +18,10 @@ Consumer::Consumer(Connection& connection, Ledger& ledger, const Workload& workl
 }
 
 void Consumer::subscribe() {
-  connection_.request(channel_, amqp::BasicConsume{.queue = ledger_.queue(),
-                                                   .consumer_tag = "bench",
-                                                   .no_ack = workload_.ack_every == 0});
+  amqp::BasicConsume consume{
+      .queue = ledger_.queue(), .consumer_tag = "bench", .no_ack = workload_.ack_every == 0};
+  if (workload_.uses_streams()) consume.arguments.add_text("x-stream-offset", "first");
+  connection_.request(channel_, consume);
 }
 
 bool Consumer::on_frame(const amqp::Frame& frame, Time now) {

@@ -41,6 +41,10 @@ void Topology::declare() {
   owns_queues_ = workload_.queue_name.empty();
   request_queues(connection, channel);
   loop.settle("declaring queues");
+  // RabbitMQ counts a stream's messages only every few seconds.
+  if (workload_.drains() && workload_.uses_streams()) {
+    backlog_ = std::max(backlog_, workload_.messages);
+  }
   check_backlog();
   owns_queues_ = !workload_.drains();
   if (!exchange_.empty()) request_bindings(connection, channel);

@@ -60,7 +60,12 @@ std::span<const Workload> named_workloads() {
       safe({.name = "fill", .summary = "2 million of 100 B, persistent, left in their queue",
             .consumers = 0, .size = 100, .duration_seconds = 0, .messages = 2'000'000}),
       safe({.name = "drain", .summary = "reads back what fill left, one ack per 100",
-            .publishers = 0, .ack_every = 100, .duration_seconds = 0})};
+            .publishers = 0, .ack_every = 100, .duration_seconds = 0}),
+      safe({.name = "append", .summary = "as fill, into a stream",
+            .consumers = 0, .size = 100, .duration_seconds = 0, .messages = 2'000'000,
+            .queue_type = "stream"}),
+      safe({.name = "replay", .summary = "reads what append left from its start, one ack per 100",
+            .publishers = 0, .ack_every = 100, .duration_seconds = 0, .queue_type = "stream"})};
   // clang-format on
   return all;
 }
@@ -90,6 +95,11 @@ void Workload::validate() const {
   require(consumer_connections <= consumers, "--consumer-connections must not exceed --consumers");
   require(publishers * std::max({queues, consumers, confirm_window}) <= max_table_size,
           "--publishers times --queues, --consumers or --confirm-window must not exceed 10000000");
+  if (uses_streams() && !fills()) {
+    require(consumers == queues,
+            "--consumers must equal --queues, since each reads all of a stream");
+    require(prefetch > 0, "reading a stream needs --prefetch and --ack-every");
+  }
   if (routing == Routing::topic) {
     require(bindings >= queues, "--bindings must be at least --queues");
     require(routing_keys >= queues && routing_keys <= bindings,

@@ -38,6 +38,7 @@ struct Workload {
 
   bool fills() const { return consumers == 0; }
   bool drains() const { return publishers == 0; }
+  bool uses_streams() const { return queue_type == "stream"; }
   // How many queues each message goes to.
   std::uint64_t copies() const { return routing == Routing::fanout ? queues : 1; }
 

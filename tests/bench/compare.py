@@ -9,7 +9,7 @@ from typing import Iterator, NamedTuple, Sequence
 
 from brokers import Contender, Running, common_parser, count, parse_arguments, positive, running
 from chart import Bar, bar_chart
-from load import Run, fill_and_drain, run_load
+from load import Run, append_and_replay, fill_and_drain, run_load
 from output import figure, median, note, print_table, verdict, write_json
 
 
@@ -46,7 +46,11 @@ TARGETS = [
     Target("latency", "classic", 0.6, "p99"),
     Target("fill", "quorum", 15),
     Target("drain", "quorum", 20),
+    # Both brokers use a stream here, whatever their queue type.
+    Target("append", "classic", 10),
+    Target("replay", "classic", 10),
 ]
+FIRST_OF_PAIR = {"drain": "fill", "replay": "append"}
 BASELINES = {target.workload: target.baseline for target in TARGETS}
 
 Runs = dict[str, dict[str, list[Run]]]  # By workload, then by broker.
@@ -71,13 +75,16 @@ def run_once(arguments: argparse.Namespace, broker: Running, workload: str) -> d
     if workload == "fill":
         fill, drain = fill_and_drain(arguments.tool, broker, arguments.backlog)
         return {"fill": fill, "drain": drain}
+    if workload == "append":
+        append, replay = append_and_replay(arguments.tool, broker, arguments.backlog)
+        return {"append": append, "replay": replay}
     return {workload: run_load(arguments.tool, broker, workload, "--duration", arguments.duration)}
 
 
 def turns(arguments: argparse.Namespace,
           brokers: Sequence[Running]) -> Iterator[tuple[str, Running]]:
     """The brokers alternate, so that a machine's drift reaches them all."""
-    workloads = dict.fromkeys("fill" if name == "drain" else name for name in arguments.only)
+    workloads = dict.fromkeys(FIRST_OF_PAIR.get(name, name) for name in arguments.only)
     for number in range(arguments.rounds):
         first = number % len(brokers)
         for workload in workloads:
@@ -171,7 +178,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=count, default=3, help="runs to take the median of (3)")
     parser.add_argument("--duration", type=positive, default=10, help="seconds in a run (10)")
     parser.add_argument("--backlog", type=count, default=2_000_000,
-                        help="messages for fill and drain, which run as a pair (2000000)")
+                        help="messages for fill and drain, and for append and replay (2000000)")
     parser.add_argument("--svg", metavar="FILE", help="also draw the ratios here")
     arguments, contenders = parse_arguments(parser)
     subjects = [each.name for each in contenders if not each.is_baseline]

@@ -30,7 +30,7 @@ def unique_name() -> str:
 def run_load(tool: Path, broker: Running, workload: str, *flags: object) -> Run:
     """Exits with the tool's reason if the run fails: the figures would mean nothing."""
     command = [str(tool), "bench", workload, "--json", "--url", broker.url, *map(str, flags)]
-    if broker.contender.queue_type and workload != "drain":
+    if broker.contender.queue_type and workload not in ("drain", "append", "replay"):
         command += ["--queue-type", broker.contender.queue_type]
     samples = []
     lines = []
@@ -53,6 +53,11 @@ def fill_and_drain(tool: Path, broker: Running, messages: int, *flags: object) -
     backlog = ("--queue-name", unique_name(), "--messages", messages)
     fill = run_load(tool, broker, "fill", *backlog, *flags)
     return fill, run_load(tool, broker, "drain", *backlog)
+
+
+def append_and_replay(tool: Path, broker: Running, messages: int) -> tuple[Run, Run]:
+    stream = ("--queue-name", unique_name(), "--messages", messages)
+    return run_load(tool, broker, "append", *stream), run_load(tool, broker, "replay", *stream)
 
 
 def _summarize(report: dict[str, Any], samples: list[Usage]) -> Run:
