@@ -76,7 +76,7 @@ def test_what_cannot_be_imported_is_logged(start_broker, write):
     broker = start_broker("--definitions", write({
         "policies": [{"vhost": "/", "name": "mirror", "pattern": "",
                       "definition": {"ha-mode": "all", "max-length": 9}}],
-        "queues": [{"vhost": "/", "name": "events", "arguments": {"x-queue-type": "stream"}}]}))
+        "exchanges": [{"vhost": "/", "name": "events", "type": "x-random"}]}))
     skipped = [line for line in broker.log.splitlines() if "not imported" in line]
     assert len(skipped) == 2 and "'ha-mode'" in skipped[0] and "'events'" in skipped[1]
     assert broker.api("policies")[0]["definition"] == {"max-length": 9}

@@ -98,12 +98,6 @@ def test_an_alternate_exchange_must_be_a_string(channel, names):
         channel.exchange_declare(name, arguments={"alternate-exchange": 1})
 
 
-@pytest.mark.deliberate_difference("there are no streams")
-def test_a_stream_is_refused(channel, names):
-    with expect_channel_close(channel, 406):
-        channel.queue_declare(names.queue(), durable=True, arguments={"x-queue-type": "stream"})
-
-
 @pytest.mark.parametrize("tag", "bBsuIilL")
 def test_an_integer_of_any_width_takes_effect(raw, channel, names, tag):
     queue = names.queue()

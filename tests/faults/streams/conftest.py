@@ -1,0 +1,1 @@
+from faults.extensions.conftest import rig, start_rig  # noqa: F401
