@@ -8,6 +8,7 @@ import pytest
 from support.client import message_count
 
 # The messages that each transcript leaves in its durable queues. One too many is a missing ack.
+# A stream keeps them all.
 LEFT_BEHIND = {
     "work_queue": {"tasks": 0},
     "publish_subscribe": {},
@@ -23,10 +24,13 @@ LEFT_BEHIND = {
     "deduplication": {"payments": 0},
     "message_groups": {"ledger": 0},
     "redrive": {"invoices": 0, "invoices.failed": 0},
+    "stream_replay": {"orders": 4},
+    "stream_partitions": {"clicks-0": 2, "clicks-1": 1, "clicks-2": 3},
     "nodejs": {"tasks": 0},
     "amqp_cpp": {"tasks": 0},
 }
 JOBS = {"delay", "backoff", "visibility_timeout", "deduplication", "message_groups", "redrive"}
+STREAMS = {"stream_replay", "stream_partitions"}
 ONLY_LEVERET = pytest.mark.deliberate_difference("RabbitMQ 4.2 lacks these features")
 
 
@@ -52,7 +56,7 @@ def play(start, terminals):
 
 
 @pytest.mark.parametrize("example", [
-    pytest.param(example, marks=[ONLY_LEVERET] if example in JOBS else [])
+    pytest.param(example, marks=[ONLY_LEVERET] if example in JOBS | STREAMS else [])
     for example in LEFT_BEHIND])
 def test_the_transcript_is_true(example, checkout, start, channel):
     play(start, blocks(checkout, example, "console"))
