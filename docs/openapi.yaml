@@ -146,13 +146,14 @@ components:
       type: object
       required: [users]
       properties: {users: *texts}
+    QueueType: &queue_type {enum: [classic, quorum, stream]}
     VhostSettings:
       type: object
-      properties: {description: *text, tags: *tags, default_queue_type: {enum: [classic, quorum]}}
+      properties: {description: *text, tags: *tags, default_queue_type: *queue_type}
     Vhost:
       type: object
       properties: {
-        name: *text, description: *text, tags: *tags, default_queue_type: {enum: [classic, quorum]},
+        name: *text, description: *text, tags: *tags, default_queue_type: *queue_type,
         metadata: {$ref: '#/components/schemas/VhostSettings'}, tracing: *flag,
         cluster_state: *table, messages: *count, messages_details: *rate,
         messages_ready: *count, messages_ready_details: *rate,
@@ -174,8 +175,9 @@ components:
       properties: {durable: *flag, auto_delete: *flag, arguments: *table}
     Queue:
       type: object
+      description: The keys from `first_offset` to `compacted_offset` are a stream's
       properties: {
-        name: *text, vhost: *text, type: {enum: [classic, quorum]}, durable: *flag,
+        name: *text, vhost: *text, type: *queue_type, durable: *flag,
         auto_delete: *flag, exclusive: *flag, arguments: *table, node: *text, state: *text,
         policy: *maybe_text, operator_policy: *maybe_text, effective_policy_definition: *table,
         messages: *count, messages_details: *rate,
@@ -189,9 +191,26 @@ components:
         oldest_message_age: {type: [number, 'null'], description: Seconds},
         head_message_timestamp: {type: [integer, 'null']}, idle_since: *text, leader: *text,
         members: *texts, online: *texts, delivery_limit: *integer,
+        first_offset: *count, next_offset: *count, stream_bytes: *count, cursors: *count,
+        max_cursor_lag: {type: [integer, 'null']}, compacted_offset: *count,
         exclusive_consumer_tag: *maybe_text, single_active_consumer_tag: *maybe_text,
         message_stats: {$ref: '#/components/schemas/MessageStats'},
         consumer_details: {type: array, items: {$ref: '#/components/schemas/Consumer'}}}
+    Offset: &offset
+      type: [integer, string]
+      minimum: 0
+      pattern: '^(first|last|next|[0-9]+[YMDhms]?)$'
+      description: A number, first, last, next, or an interval such as 1h
+    Timestamp: &timestamp {type: integer, minimum: 0, description: Unix time in seconds}
+    CursorStart:
+      type: object
+      oneOf: [{required: [offset]}, {required: [timestamp]}]
+      properties: {offset: *offset, timestamp: *timestamp}
+    Cursor:
+      type: object
+      properties: {
+        name: *text, vhost: *text, queue: *text, offset: *count, lag: *count, consumers: *count,
+        messages_unacknowledged: *count}
     ExchangeSettings:
       type: object
       description: The type is direct, and the flags are false, unless given
@@ -261,11 +280,11 @@ components:
     MessageState: &message_state {enum: [ready, unacknowledged, delayed, retrying]}
     ListedMessage:
       type: object
-      description: Times are Unix times in milliseconds
+      description: Times are Unix times in milliseconds. Only those in a stream's log have `offset`.
       properties: {
         id: *text, state: *message_state, enqueued_at: *count, ready_at: *count, expires_at: *count,
         delivery_count: *count, payload: *text, payload_encoding: {enum: [string, base64]},
-        payload_bytes: *count, exchange: *text, routing_key: *text,
+        payload_bytes: *count, exchange: *text, routing_key: *text, offset: *count,
         properties: {$ref: '#/components/schemas/Properties'}}
     MessagePage:
       type: object
@@ -416,8 +435,10 @@ components:
       explode: true
       schema:
         type: object
+        description: At most one of `after`, `offset` and `timestamp`; the last two are for streams
         properties: {
           count: {type: integer, minimum: 1, maximum: 1000, default: 50}, after: *text,
+          offset: *offset, timestamp: *timestamp,
           state: *message_state, encoding: {enum: [auto, base64], default: auto},
           filter: {type: array, items: *text, maxItems: 32, description: Each is HEADER=VALUE},
           truncate: {type: integer, minimum: 0, default: 50000}}
@@ -448,6 +469,8 @@ components:
       content: {application/json: {schema: {$ref: '#/components/schemas/MessageIds'}}}
     Redrive: &RedriveBody
       content: {application/json: {schema: {$ref: '#/components/schemas/Redrive'}}}
+    CursorStart: &CursorStartBody
+      content: {application/json: {schema: {$ref: '#/components/schemas/CursorStart'}}}
     ExchangeSettings: &ExchangeSettingsBody
       content: {application/json: {schema: {$ref: '#/components/schemas/ExchangeSettings'}}}
     Publish: &PublishBody
@@ -545,6 +568,11 @@ x-responses:
     application/json: {schema: {$ref: '#/components/schemas/Deleted'}}}}}
   Moved: &Moved {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Moved'}}}}}
+  Cursors: &Cursors {default: *refusal, '200': {description: OK, content: {
+    application/json: {schema: {$ref: '#/components/schemas/Listing',
+                                items: {$ref: '#/components/schemas/Cursor'}}}}}}
+  Cursor: &Cursor {default: *refusal, '200': {description: OK, content: {
+    application/json: {schema: {$ref: '#/components/schemas/Cursor'}}}}}
   Exchanges: &Exchanges {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Listing',
                                 items: {$ref: '#/components/schemas/Exchange'}}}}}}
@@ -742,6 +770,16 @@ paths:
     parameters: [*vhost, *queue]
     post: {summary: Move dead letters back to their queues, x-role: management,
            requestBody: *RedriveBody, responses: *Moved}
+  /api/queues/{vhost}/{queue}/cursors:
+    parameters: [*vhost, *queue]
+    get: {summary: A stream's named cursors, x-role: management, parameters: [*listing, *columns],
+          responses: *Cursors}
+  /api/queues/{vhost}/{queue}/cursors/{name}:
+    parameters: [*vhost, *queue, *name]
+    get: {summary: One cursor, x-role: management, parameters: [*columns], responses: *Cursor}
+    put: {summary: "Make a cursor, or reset it", x-role: management,
+          requestBody: *CursorStartBody, responses: *put}
+    delete: {summary: Delete a cursor that has no consumers, x-role: management, responses: *done}
 
   # Exchanges and bindings
   /api/exchanges:

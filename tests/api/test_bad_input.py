@@ -88,7 +88,7 @@ def test_only_a_json_object_with_the_right_types_is_taken(endpoint):
     ("PUT", "policies/%2F/never", {**POLICY, "definition": {"max-lenght": 1}}, "'max-length'"),
     ("PUT", "permissions/%2F/guest", {**PATTERNS, "read": RUNAWAY}, "backtracks"),
     ("PUT", "users/never", {"tags": "", "password_hash": "!"}, "password_hash"),
-    ("PUT", "vhosts/never", {"default_queue_type": "stream"}, "default_queue_type"),
+    ("PUT", "vhosts/never", {"default_queue_type": "log"}, "default_queue_type"),
     ("POST", "exchanges/%2F/amq.direct/publish", {**MESSAGE, "payload_encoding": "hex"}, "hex"),
     ("POST", "exchanges/%2F/amq.direct/publish",
      {**MESSAGE, "payload": "!", "payload_encoding": "base64"}, "not base64"),
@@ -157,11 +157,10 @@ def test_a_body_may_fill_its_limit_and_no_more_even_in_chunks(api, vhost):
         client.close()
 
 
-def test_a_plugins_policy_key_and_a_default_of_streams_are_skipped(api, vhost):
+def test_a_plugins_policy_key_is_skipped(api, vhost):
     reply = api.post("definitions", {
-        "vhosts": [{"name": vhost, "metadata": {"default_queue_type": "stream"}}],
         "policies": [{"vhost": vhost, "name": "p", "pattern": "",
                       "definition": {"x-cache-size": 5, "max-length": 1}}]})
-    of_vhost, of_policy = reply["skipped"]
-    assert "no streams" in of_vhost and "x-cache-size" in of_policy
+    [skipped] = reply["skipped"]
+    assert "x-cache-size" in skipped
     assert api.get(path("policies", vhost, "p"))["definition"] == {"max-length": 1}

@@ -151,9 +151,7 @@ def test_an_import_is_all_or_nothing_and_names_each_conflict(broker, own_api):
 
 def test_a_file_from_rabbitmq_4_works_and_is_exported_as_it_came(broker, own_api, make_client):
     file = json.loads(FILE_4.read_text())
-    assert_each_is_named(own_api.post("definitions", file)["skipped"],
-                         ["queues[2] 'scans'", "no streams"], ["bindings[2]", "'scans'"])
-    del file["queues"][2], file["bindings"][2]
+    assert own_api.post("definitions", file) is None
     exported = own_api.get("definitions")
     for name in SECTIONS:
         for item in file[name]:
@@ -171,7 +169,11 @@ def test_a_file_from_rabbitmq_4_works_and_is_exported_as_it_came(broker, own_api
         channel.basic_publish("parcels", "parcel.in.error", b"")
     with make_client(broker.url, "post", ("admin", "admin-secret")).connection as admin:
         channel = admin.channel()
-        assert [message_count(channel, name) for name in ("sort", "abroad", "lost")] == [1, 1, 1]
+        assert [message_count(channel, name) for name in ("sort", "abroad", "scans")] == [1, 1, 2]
+        # That stream takes every key, and so leaves nothing for the alternate exchange.
+        channel.queue_delete("scans")
+        channel.basic_publish("parcels", "parcel.in.error", b"")
+        assert message_count(channel, "lost") == 1
 
 
 def test_our_own_export_makes_an_equal_broker(own_api, start_broker):

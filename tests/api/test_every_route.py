@@ -23,6 +23,7 @@ ROLES_OF_TAG = {"impersonator": [], "management": ["management"],
                 "administrator": ["management", "policymaker", "monitoring", "administrator"]}
 
 POLICY = {"pattern": "", "definition": {"max-length": 9}}
+STREAM = {"x-queue-type": "stream", "x-stream-compaction-key": "key"}
 BODIES = {
     "Name": {"name": "renamed"}, "UserNames": {"users": ["absent"]}, "Permission": EVERYTHING,
     "User": {"password": "other", "tags": "own"}, "VhostSettings": {"description": "changed"},
@@ -34,7 +35,7 @@ BODIES = {
                 "payload_encoding": "string"},
     "Probe": {"routing_key": "key"}, "LimitValue": {"value": 8}, "Parameter": {"value": POLICY},
     "BackupSettings": {"name": "copy"}, "MessageIds": {"ids": ["0-0-0-0"]},
-    "Redrive": {"filter": {"a": 1}, "limit": 1},
+    "Redrive": {"filter": {"a": 1}, "limit": 1}, "CursorStart": {"offset": "first"},
     "Definitions": {"queues": [{"name": "imported", "vhost": "v"}]}}
 
 
@@ -111,9 +112,11 @@ class World:
             "parameters": [{"component": "operator_policy", "name": "p", **place, "value": POLICY}],
             "policies": [{"name": "p", **place, **POLICY}],
             "exchanges": [{"name": "x", **place, "durable": False}],
-            "queues": [{"name": "q", **place, **BODIES["QueueSettings"]}],
+            "queues": [{"name": "q", **place, **BODIES["QueueSettings"]},
+                       {"name": "s", **place, "durable": True, "arguments": STREAM}],
             "bindings": [{"source": "x", "destination": "q", "destination_type": "queue",
                           "routing_key": "key", **place}]})
+        self.api.put("queues/v/s/cursors/p", BODIES["CursorStart"])
 
     def start_client(self, login):
         channel = self.connect(login)
@@ -124,8 +127,8 @@ class World:
         self.values |= {"connection": name, "channel": f"{name} (1)"}
 
     def fill_in(self, route):
-        return route.format(**{key: quote(str(value), safe="")
-                               for key, value in self.values.items()})
+        values = self.values | ({"queue": "s"} if "/cursors" in route else {})
+        return route.format(**{key: quote(str(value), safe="") for key, value in values.items()})
 
 
 @pytest.mark.parametrize("caller", ["no login", "no tag", *ROLES_OF_TAG])
@@ -166,6 +169,14 @@ def test_every_route_as_each_kind_of_user(broker, own_api, make_client, caller):
             assert reply.body == b"" and "WWW-Authenticate" in reply.headers
         else:
             assert_is_documented(reply, operation)
+
+
+def test_a_stream_s_messages_are_as_documented(own_api):
+    own_api.put("queues/%2F/s", {"durable": True, "arguments": STREAM})
+    own_api.publish("/", "s")
+    reply = own_api.request("GET", "queues/%2F/s/messages?offset=last")
+    assert len(reply.json()["items"]) == 1
+    assert_is_documented(reply, OPERATIONS["GET", "/api/queues/{vhost}/{queue}/messages"])
 
 
 def test_pages_failed_checks_and_reports_are_as_documented(own_api):

@@ -84,11 +84,10 @@ Response delete_cursor(Call& call) {
 }  // namespace
 
 Routes cursor_routes() {
-  constexpr std::string_view one = "queues/{vhost}/{queue}/cursors/{name}";
   return {{"GET", "queues/{vhost}/{queue}/cursors", Role::management, list_cursors},
-          {"GET", one, Role::management, get_cursor},
-          {"PUT", one, Role::management, put_cursor},
-          {"DELETE", one, Role::management, delete_cursor}};
+          {"GET", "queues/{vhost}/{queue}/cursors/{name}", Role::management, get_cursor},
+          {"PUT", "queues/{vhost}/{queue}/cursors/{name}", Role::management, put_cursor},
+          {"DELETE", "queues/{vhost}/{queue}/cursors/{name}", Role::management, delete_cursor}};
 }
 
 }  // namespace server::management
