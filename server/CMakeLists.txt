@@ -46,6 +46,7 @@ add_library(server STATIC
   management/listing.cpp
   management/local_client.cpp
   management/message_json.cpp
+  management/metric_columns.cpp
   management/metrics.cpp
   management/node_metrics.cpp
   management/routes/access.cpp

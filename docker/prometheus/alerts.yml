@@ -2,23 +2,36 @@
 groups:
   - name: leveret-queues
     rules:
+      # A stream keeps its messages by design, so `unless` leaves streams out of the first three.
       - alert: QueueGrowing
-        expr: rabbitmq_queue_messages > 1000 and deriv(rabbitmq_queue_messages[10m]) > 0
+        expr: >
+          rabbitmq_queue_messages > 1000 and deriv(rabbitmq_queue_messages[10m]) > 0
+          unless leveret_stream_next_offset
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.queue }} in {{ $labels.vhost }} has grown for ten minutes"
       - alert: OldestMessageTooOld
-        expr: leveret_queue_oldest_message_age_seconds > 600
+        expr: leveret_queue_oldest_message_age_seconds > 600 unless leveret_stream_next_offset
         labels: {severity: warning}
         annotations:
           summary: "A message has been in {{ $labels.queue }} in {{ $labels.vhost }} for ten minutes"
       - alert: NoConsumers
-        expr: rabbitmq_queue_messages_ready > 0 and rabbitmq_queue_consumers == 0
+        expr: >
+          rabbitmq_queue_messages_ready > 0 and rabbitmq_queue_consumers == 0
+          unless leveret_stream_next_offset
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.queue }} in {{ $labels.vhost }} has messages and no consumer"
+      - alert: CursorFallingBehind
+        expr: leveret_stream_cursor_lag > 1000 and deriv(leveret_stream_cursor_lag[10m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The lag of {{ $labels.cursor }} on {{ $labels.queue }} in {{ $labels.vhost }}
+            has grown for ten minutes
       - alert: MessagesDropped
         expr: >
           increase(rabbitmq_global_messages_unroutable_dropped_total[5m]) > 0

@@ -18,6 +18,8 @@ from support.waiting import PATIENCE_SECONDS, wait_until
 ENDPOINTS = ["/metrics", "/metrics/per-object",
              "/metrics/detailed?family=queue_coarse_metrics&family=queue_metrics"]
 AGE = "leveret_queue_oldest_message_age_seconds"
+LAG = "leveret_stream_cursor_lag"
+STREAM = {"durable": True, "arguments": {"x-queue-type": "stream"}}
 ODD_NAME = 'a "b" \\ {c}=ü,'
 
 
@@ -233,6 +235,46 @@ def test_detailed_metrics_are_chosen_by_family_and_virtual_host(broker, own_api,
 
 
 @pytest.fixture
+def stream(own_api):
+    """`log` has the offsets 0 to 4, and its cursor with an odd name is at 2."""
+    own_api.put("queues/%2F/log", STREAM)
+    for _ in range(5):
+        own_api.publish("/", "log", "four")
+    own_api.put(path("queues", "/", "log", "cursors", ODD_NAME), {"offset": 2})
+    return {"vhost": "/", "queue": "log"}
+
+
+@pytest.mark.parametrize("endpoint", [
+    "/metrics/per-object",
+    "/metrics/detailed?family=queue_coarse_metrics&family=stream_cursor_metrics"])
+def test_a_stream_has_offsets_and_its_cursors_have_lag(broker, own_api, stream, endpoint):
+    own_api.put("queues/%2F/plain")
+    scrape = Scrape(broker, endpoint)
+    scrape.assert_has({"leveret_stream_first_offset": 0, "leveret_stream_next_offset": 5,
+                       "leveret_stream_bytes": own_api.get("queues/%2F/log")["stream_bytes"],
+                       "leveret_stream_cursor_offset": 2, LAG: 3})
+    # The shipped alerts pass over a stream by matching these labels.
+    assert scrape.labels("leveret_stream_next_offset") == scrape.labels(AGE)[:1] == [stream]
+    assert scrape.labels(LAG) == [{**stream, "cursor": ODD_NAME}]
+    assert LAG not in Scrape(broker, ENDPOINTS[2]).names
+
+
+def test_the_summary_has_the_greatest_lags_and_no_stream_s_age(broker, own_api, stream):
+    own_api.put("vhosts/other")
+    for name in "ab":
+        own_api.put(f"queues/other/{name}", STREAM)
+        own_api.publish("other", name)
+        for number in range(501):
+            own_api.put(f"queues/other/{name}/cursors/{number}",
+                        {"offset": "first" if number == 99 else "next"})
+    summary = Scrape(broker)
+    assert (len(summary.labels(LAG)), summary.sum(LAG)) == (1000, 3 + 1 + 1)
+    assert [name for name in summary.names if name == AGE or "leveret_stream" in name] == [LAG]
+    every = Scrape(broker, "/metrics/per-object").labels(LAG)
+    assert len(every) == len(set(map(str, every))) == 1003
+
+
+@pytest.fixture
 def odd_labels(own_api):
     vhost = ODD_NAME + "\n"
     own_api.put(path("vhosts", vhost))
@@ -242,7 +284,7 @@ def odd_labels(own_api):
     return {"vhost": vhost, "queue": ODD_NAME}
 
 
-def test_promtool_finds_nothing_to_fault(broker, traffic, odd_labels, tool):
+def test_promtool_finds_nothing_to_fault(broker, traffic, odd_labels, stream, tool):
     for endpoint in ENDPOINTS:
         scrape = Scrape(broker, endpoint)
         assert odd_labels in scrape.labels(AGE)
@@ -252,9 +294,10 @@ def test_promtool_finds_nothing_to_fault(broker, traffic, odd_labels, tool):
 
 
 def test_prometheus_scrapes_both_ports_and_loads_the_shipped_alerts(broker, traffic, odd_labels,
-                                                                    tool, tmp_path):
+                                                                    stream, tool, tmp_path):
     alerts = (Path(__file__).parents[2] / "docker/prometheus/alerts.yml").read_text()
-    assert set(re.findall(r"(?:rabbitmq|leveret)_\w+", alerts)) <= Scrape(broker).names
+    assert set(re.findall(r"(?:rabbitmq|leveret)_\w+", alerts)) <= Scrape(
+        broker, "/metrics/per-object").names
     (tmp_path / "alerts.yml").write_text(alerts)
     (tmp_path / "prometheus.yml").write_text(json.dumps({
         "global": {"scrape_interval": "1s"}, "rule_files": ["alerts.yml"],
@@ -271,9 +314,11 @@ def test_prometheus_scrapes_both_ports_and_loads_the_shipped_alerts(broker, traf
 
         wait_until(lambda: len(query("up == 1")) == 2, "both targets to be scraped")
         assert [one["value"][1] for one in query("sum by (job) (rabbitmq_queue_messages)")] == [
-            "7", "7"]
+            "12", "12"]
         [odd] = query('rabbitmq_queue_messages{vhost=~"(?s)a.*"}')
         assert odd_labels.items() <= odd["metric"].items()
+        kept = query('rabbitmq_queue_messages{job="open"} and leveret_stream_next_offset')
+        assert [one["metric"]["queue"] for one in kept] == ["log"]
         groups = server.get("v1/rules")["data"]["groups"]
         assert sum(len(group["rules"]) for group in groups) == alerts.count("alert:")
 

@@ -22,3 +22,31 @@ tests:
           - {labels: '{alertname="NoConsumers",queue="forsaken"}', value: 1}
           - {labels: '{alertname="OldestMessageTooOld",queue="stuck"}', value: 1}
           - {labels: '{alertname="Alarm"}', value: 1}
+
+  # As a queue, `log` would have all three faults. Its namesake in another virtual host is a queue.
+  - interval: 1m
+    input_series:
+      - {series: 'leveret_stream_next_offset{vhost="/",queue="log"}', values: 9000+100x30}
+      - {series: 'rabbitmq_queue_messages{vhost="/",queue="log"}', values: 9000+100x30}
+      - {series: 'rabbitmq_queue_messages_ready{vhost="/",queue="log"}', values: 9000+100x30}
+      - {series: 'rabbitmq_queue_consumers{vhost="/",queue="log"}', values: 0x30}
+      - {series: 'leveret_queue_oldest_message_age_seconds{vhost="/",queue="log"}', values: 900+60x30}
+      - {series: 'leveret_queue_oldest_message_age_seconds{vhost="b",queue="log"}', values: 900+60x30}
+      - {series: 'leveret_stream_cursor_lag{vhost="/",queue="log",cursor="slow"}', values: 2000+100x30}
+      - {series: 'leveret_stream_cursor_lag{vhost="/",queue="log",cursor="replaying"}', values: 9000-100x30}
+      - {series: 'leveret_stream_cursor_lag{vhost="/",queue="log",cursor="steady"}', values: 2000x30}
+      - {series: 'leveret_stream_cursor_lag{vhost="/",queue="log",cursor="near"}', values: 0+10x30}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing",vhost="/"}
+        eval_time: 9m
+      - expr: count by (alertname, vhost, cursor) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="CursorFallingBehind",vhost="/",cursor="slow"}', value: 1}
+          - {labels: '{alertname="OldestMessageTooOld",vhost="b"}', value: 1}
+    alert_rule_test:
+      - alertname: CursorFallingBehind
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, vhost: /, queue: log, cursor: slow}
+            exp_annotations: {summary: The lag of slow on log in / has grown for ten minutes}
