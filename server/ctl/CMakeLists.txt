@@ -7,6 +7,7 @@ add_library(ctl STATIC
   commands/backup.cpp
   commands/browsing.cpp
   commands/connections.cpp
+  commands/cursors.cpp
   commands/definitions.cpp
   commands/health.cpp
   commands/messages.cpp

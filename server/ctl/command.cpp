@@ -12,7 +12,7 @@ std::span<const Command> commands() {
       bindings_command(),        connections_command(), users_command(),       vhosts_command(),
       permissions_command(),     policies_command(),    definitions_command(), backup_command(),
       publish_command(),         get_command(),         purge_command(),       messages_command(),
-      delete_messages_command(), redrive_command()};
+      delete_messages_command(), redrive_command(),     cursors_command()};
   return all;
 }
 

@@ -112,6 +112,7 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   Json object;
   object["name"] = queue.definition.name;
   object["vhost"] = vhost;
+  object["type"] = routing::name_of(queue.type);
   object["messages"] = queue.messages();
   object["messages_ready"] = queue.ready.count;
   object["messages_unacknowledged"] = queue.unacknowledged.count;

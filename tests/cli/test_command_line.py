@@ -9,7 +9,7 @@ from support.certificates import Certificate
 
 COMMANDS = ["status", "queues", "exchanges", "bindings", "connections", "users", "vhosts",
             "permissions", "policies", "definitions", "publish", "get", "purge", "messages",
-            "delete-messages", "redrive"]
+            "delete-messages", "redrive", "cursors"]
 SECRET = "Hunter2"
 
 
@@ -60,6 +60,11 @@ def test_the_manual_has_every_subcommand(offline, pytestconfig):
     ("redrive q --filter=", "expected HEADER=VALUE"),
     ("redrive q --limit 0", "--limit: expected a whole number from 1"),
     ("redrive q --state ready", "unknown flag --state"),
+    ("messages s --offset 1 --time 1", "expected --offset or --time, not both"),
+    ("cursors", "expected STREAM"),
+    ("cursors reset s c", "expected --offset or --time"),
+    ("cursors reset s c --time yesterday", "--time: expected a whole number from 0"),
+    ("cursors delete s", "expected STREAM NAME"),
     ("publish q body --file f", "not both"),
     ("publish q --file /no/such/file", "No such file"),
     ("publish q body --property priority=high", "whole number"),

@@ -45,11 +45,11 @@ def test_a_list_has_counts_and_takes_columns_and_an_order(cli, here, channel, vh
         publish(channel, name, *[b"x"] * count)
     channel.basic_get("b")
     head, *rows = map(str.split, here("queues").splitlines())
-    assert head == ["VHOST", "NAME", "MESSAGES", "READY", "UNACKED", "DELAYED", "RETRYING",
+    assert head == ["VHOST", "NAME", "TYPE", "MESSAGES", "READY", "UNACKED", "DELAYED", "RETRYING",
                     "DEDUPLICATED", "CONSUMERS", "OLDEST"]
-    assert [row[:8] for row in rows] == [[vhost, "a", "2", "2", "0", "0", "0", "0"],
-                                         [vhost, "b", "10", "9", "1", "0", "0", "0"],
-                                         [vhost, "c", "0", "0", "0", "0", "0", "0"]]
+    assert [row[:9] for row in rows] == [[vhost, "a", "classic", "2", "2", "0", "0", "0", "0"],
+                                         [vhost, "b", "classic", "10", "9", "1", "0", "0", "0"],
+                                         [vhost, "c", "classic", "0", "0", "0", "0", "0", "0"]]
     assert [one["name"] for one in here.json("queues", "--sort", "ready")] == ["c", "a", "b"]
     assert here("queues", "--columns", "name,messages", "--sort", "messages", "--reverse") == (
         "NAME  MESSAGES\n"

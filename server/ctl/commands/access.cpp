@@ -181,7 +181,7 @@ Command vhosts_command() {
          add_vhost,
          {{"--description", "TEXT", "What it is for"},
           {"--tags", "TAG,...", "Its tags"},
-          {"--default-queue-type", "TYPE", "classic or quorum"}}},
+          {"--default-queue-type", "TYPE", "classic, quorum or stream"}}},
         {"delete", "VHOST", "Delete a virtual host and all in it",
          [](Call& call) { call.remove(vhost(call)); }},
         {"limits", "", "List the limits of virtual hosts",

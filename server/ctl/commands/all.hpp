@@ -22,5 +22,6 @@ Command purge_command();
 Command messages_command();
 Command delete_messages_command();
 Command redrive_command();
+Command cursors_command();
 
 }  // namespace ctl

@@ -5,6 +5,7 @@
 
 #include "amqp/wire.hpp"
 #include "server/ctl/commands/all.hpp"
+#include "server/ctl/stream_start.hpp"
 #include "server/ctl/terminal.hpp"
 #include "server/ctl/views.hpp"
 #include "server/text.hpp"
@@ -51,15 +52,19 @@ void for_each_page(const Call& call, const Target& queue, std::int64_t payload_b
   for (const auto& [header, value] : filter_in(call)) {
     query += "&filter=" + server::percent_encode(fmt::format("{}={}", header, value));
   }
-  std::string after;
+  std::string from;
+  const Json start = stream_start_in(call);
+  for (const auto& [key, value] : start.items()) {
+    from = fmt::format("&{}={}", key, server::percent_encode(cell(value)));
+  }
   for (std::int64_t left = limit_in(call); left > 0;) {
     Json page = call.get(
-        queue + fmt::format("{}&count={}{}", query, std::min(left, messages_per_request), after));
+        queue + fmt::format("{}&count={}{}", query, std::min(left, messages_per_request), from));
     auto& messages = page.at("items").get_ref<Json::array_t&>();
     left -= std::ssize(messages);
     if (!messages.empty()) visit(messages);
     if (page.at("next").is_null()) return;
-    after = "&after=" + server::percent_encode(page["next"].get<std::string>());
+    from = "&after=" + server::percent_encode(page["next"].get<std::string>());
   }
 }
 
@@ -75,11 +80,11 @@ std::string of_last_death(const Json& message, const std::string& key) {
   return message.contains(path) ? excerpt_of(cell(message.at(path))) : "-";
 }
 
-std::vector<std::string> row_of(const Json& message) {
+std::vector<std::string> row_of(const Json& message, bool by_offset) {
   const std::size_t size = message.at("payload_bytes");
   const std::string payload = message.at("payload");
   const bool is_binary = message.at("payload_encoding") == "base64";
-  return {message.at("id"),
+  return {cell(by_offset ? message.value("offset", Json{}) : message.at("id")),
           message.at("state"),
           of_last_death(message, "queue"),
           of_last_death(message, "reason"),
@@ -101,14 +106,26 @@ void print_messages_as_json(const Call& call, const Target& queue) {
   print(before == "[" ? "[]\n" : "]\n");
 }
 
+Table table_of_messages(bool by_offset) {
+  Table table;
+  table.add({by_offset ? "OFFSET" : "ID", "STATE", "DIED-IN", "REASON", "BYTES", "PAYLOAD"});
+  if (by_offset) table.align_right(0);
+  table.align_right(4);
+  return table;
+}
+
 void browse(Call& call) {
   const Target queue = call.queue(call["QUEUE"]);
   if (call.has("--json")) return print_messages_as_json(call, queue);
-  Table table;
-  table.add({"ID", "STATE", "DIED-IN", "REASON", "BYTES", "PAYLOAD"});
-  table.align_right(4);
+  bool by_offset = !stream_start_in(call).empty();
+  Table table = table_of_messages(by_offset);
   for_each_page(call, queue, longest_excerpt, [&](const Json::array_t& messages) {
-    for (const Json& message : messages) table.add(row_of(message));
+    // A stream's log comes before its delayed messages, which have no offset yet.
+    if (!by_offset && messages.front().contains("offset")) {
+      by_offset = true;
+      table = table_of_messages(by_offset);
+    }
+    for (const Json& message : messages) table.add(row_of(message, by_offset));
     print(table.take_text());
   });
   print(table.take_text());
@@ -211,7 +228,9 @@ Command messages_command() {
             browse,
             {filter_flag,
              {"--state", "STATE", "Only ready, unacknowledged, delayed or retrying ones"},
-             {"--limit", "N", "How many at most (default: all)"}}}}};
+             {"--limit", "N", "How many at most (default: all)"},
+             offset_flag,
+             time_flag}}}};
 }
 
 Command delete_messages_command() {

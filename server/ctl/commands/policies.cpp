@@ -45,7 +45,7 @@ Command policies_command() {
             {of_operator,
              {"--priority", "N", "The highest of the matching policies applies (default 0)"},
              {"--apply-to", "KIND",
-              "all (default), queues, classic_queues, quorum_queues, exchanges"}}},
+              "all (default), queues, classic_queues, quorum_queues, streams, exchanges"}}},
            {"clear",
             "NAME",
             "Remove a policy",

@@ -25,7 +25,7 @@ void delete_if_allowed(const Call& call, const Target& target) {
 void list_queues(Call& call) {
   // The broker has these keys at hand, without describing each queue in full.
   list(call, call.collection("queues", "queues/{}"),
-       "vhost,name,messages,messages_ready:ready,messages_unacknowledged:unacked,"
+       "vhost,name,type,messages,messages_ready:ready,messages_unacknowledged:unacked,"
        "messages_delayed:delayed,messages_retrying:retrying,"
        "messages_deduplicated:deduplicated,consumers,oldest_message_age:oldest");
 }
@@ -113,7 +113,7 @@ void delete_binding(Call& call) {
 
 Command queues_command() {
   return {"queues",
-          "List, show, declare and delete queues",
+          "List, show, declare and delete queues and streams",
           {{"list", "", "List queues, with the age of the oldest message in seconds", list_queues,
             list_flags()},
            {"show", "QUEUE", "Show all about a queue",
@@ -122,7 +122,7 @@ Command queues_command() {
             "QUEUE",
             "Declare a queue, durable by default",
             declare_queue,
-            {{"--type", "TYPE", "classic or quorum (default: the virtual host's)"},
+            {{"--type", "TYPE", "classic, quorum or stream (default: the virtual host's)"},
              transient,
              auto_delete,
              argument}},
