@@ -92,13 +92,13 @@ def test_a_virtual_host_from_adding_to_deleting(api, console, vhost):
     api.delete(path("vhosts", vhost))
     console.go("vhosts")
     console.click("Add virtual host")
-    console.answer("Add", {"Name": vhost, "Tags": "a, b", "Default queue type": "quorum"})
+    console.answer("Add", {"Name": vhost, "Tags": "a, b", "Default queue type": "stream"})
     console.click(vhost)
     console.click("Edit details")
     console.answer("Save", {"Description": "Billing"})
     made = api.get(path("vhosts", vhost))
     assert (made["description"], made["tags"], made["default_queue_type"]) == (
-        "Billing", ["a", "b"], "quorum")
+        "Billing", ["a", "b"], "stream")
     assert console.panel("Permissions").column("User") == ["guest"]
     console.click("Edit limits")
     console.answer("Save", {"max-queues": "5"})

@@ -46,11 +46,15 @@ def marked_up_pages(api, make_vhost, make_user, open_channel):
     Consumer(channel, name, consumer_tag=name)
     publish(channel, name, name.encode(), name.encode(), type=name,
             headers={name: {name: name}, "x-death": [{"queue": name, "reason": name}]})
+    stream = f"{name} log"
+    channel.queue_declare(stream, durable=True,
+                          arguments={"x-queue-type": "stream", "x-stream-compaction-key": name})
+    api.put(path("queues", name, stream, "cursors", name), {"offset": 0})
     [listed] = api.get(path("vhosts", name, "channels"))
     return [("",), ("queues",), ("exchanges",), ("exchanges", name, name), ("connections",),
             ("connections", listed["connection_details"]["name"]), ("channels",),
             ("channels", listed["name"]), ("policies",), ("users",), ("users", name), ("vhosts",),
-            ("vhosts", name), ("definitions",), ("queues", name, name)]
+            ("vhosts", name), ("definitions",), ("queues", name, stream), ("queues", name, name)]
 
 
 def test_pages_show_markup_as_text_fit_a_phone_and_name_their_controls(marked_up_pages, console):

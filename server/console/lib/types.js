@@ -44,6 +44,16 @@
  */
 
 /**
+ * @typedef {Queue & {first_offset: number, next_offset: number, stream_bytes: number,
+ *   cursors: number, max_cursor_lag: number | null, compacted_offset?: number}} Stream
+ */
+
+/**
+ * @typedef {{name: string, vhost: string, queue: string, offset: number, lag: number,
+ *   consumers: number, messages_unacknowledged: number}} Cursor
+ */
+
+/**
  * @typedef {{vhost: string, source: string, destination: string, routing_key: string,
  *   destination_type: 'queue' | 'exchange', arguments: Table, properties_key: string}} Binding
  */
@@ -61,7 +71,7 @@
 
 /**
  * @typedef {Message & {id: string, state: string, enqueued_at: number, ready_at?: number,
- *   expires_at?: number, delivery_count: number}} ListedMessage
+ *   expires_at?: number, delivery_count: number, offset?: number}} ListedMessage
  */
 
 /**

@@ -12,7 +12,7 @@ import { queueSettings } from './queues.js';
 /** @typedef {import('../lib/types.js').Policy} Policy */
 /** @typedef {{title: string, noun: string, route: string, isWritable: boolean}} Kind */
 
-const targets = ['all', 'queues', 'classic_queues', 'quorum_queues', 'exchanges'];
+const targets = ['all', 'queues', 'classic_queues', 'quorum_queues', 'streams', 'exchanges'];
 
 /**
  * @param {Kind} kind

@@ -4,19 +4,26 @@ import { ask } from '../ui/dialog.js';
 import { checkField, nameField, pairsField, row, selectField } from '../ui/form.js';
 import { listing } from '../ui/listing.js';
 import { badge, badges, button, heading, link } from '../ui/parts.js';
+import { isStream } from '../ui/stream.js';
 import { countColumn, rateColumn, vhostColumn } from '../ui/table.js';
 
 /** @typedef {import('../ui/table.js').Column<import('../lib/types.js').Queue>} Column */
+
+export const queueTypes = ['classic', 'quorum', 'stream'];
 
 /** A policy names them so, and a queue's arguments with `x-` in front. */
 export const queueSettings = ['message-ttl', 'expires', 'max-length', 'max-length-bytes',
   'overflow', 'dead-letter-exchange', 'dead-letter-routing-key', 'delivery-limit', 'max-priority',
   'single-active-consumer', 'consumer-timeout', 'visibility-timeout', 'delayed-retry-type',
   'delayed-retry-min', 'delayed-retry-max', 'delayed-retry-factor', 'delayed-retry-jitter',
-  'message-deduplication', 'cache-ttl', 'message-groups'];
+  'message-deduplication', 'cache-ttl', 'message-groups', 'max-age'];
+
+/** No policy can set these. */
+const compactionArguments = ['x-stream-compaction-key', 'x-stream-tombstone-ttl'];
 
 /** @param {import('../lib/types.js').Queue} queue */
-export const isUnattended = ({ consumers, messages }) => consumers === 0 && messages > 0;
+export const isUnattended = (queue) => (
+  !isStream(queue) && queue.consumers === 0 && queue.messages > 0);
 
 /** @type {Column} */
 export const nameColumn = {
@@ -43,10 +50,10 @@ function addQueue(list) {
     body: [
       nameField(),
       row(selectField('Virtual host', 'vhost', list.vhosts(), list.chosenVhost()),
-        selectField('Type', 'type', [['', 'The virtual host’s default'], 'classic', 'quorum'])),
+        selectField('Type', 'type', [['', 'The virtual host’s default'], ...queueTypes])),
       row(checkField('Durable', 'durable', true), checkField('Auto-delete', 'auto_delete')),
-      pairsField('Arguments', 'arguments',
-        { noun: 'argument', suggestions: queueSettings.map((name) => `x-${name}`) }),
+      pairsField('Arguments', 'arguments', { noun: 'argument',
+        suggestions: [...queueSettings.map((name) => `x-${name}`), ...compactionArguments] }),
     ],
     action: (values) => create(path('queues', values.text('vhost'), values.text('name')), {
       durable: values.flag('durable'),
@@ -63,7 +70,7 @@ export function queuesPage() {
   const columns = [
     nameColumn,
     vhostColumn,
-    { label: 'Features', cell: (queue) => badges([queue.type === 'quorum' && 'quorum',
+    { label: 'Features', cell: (queue) => badges([queue.type !== 'classic' && queue.type,
       !queue.durable && 'transient', queue.exclusive && 'exclusive',
       queue.auto_delete && 'auto-delete', queue.policy && `policy ${queue.policy}`]) },
     countColumn('Ready', 'messages_ready'),

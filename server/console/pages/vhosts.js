@@ -8,6 +8,7 @@ import { grants } from '../ui/grants.js';
 import { listing } from '../ui/listing.js';
 import { badges, button, columns, facts, heading, link, panel, trail } from '../ui/parts.js';
 import { countColumn, rateColumn, textColumn } from '../ui/table.js';
+import { queueTypes } from './queues.js';
 
 /** @typedef {import('../lib/types.js').Vhost} Vhost */
 
@@ -20,7 +21,7 @@ function editVhost(old) {
       !old && nameField(),
       textField('Description', 'description', { value: old?.description }),
       textField('Tags', 'tags', { value: old?.tags.join(', ') }, 'Comma-separated.'),
-      selectField('Default queue type', 'type', ['classic', 'quorum'], old?.default_queue_type),
+      selectField('Default queue type', 'type', queueTypes, old?.default_queue_type),
     ],
     action(values) {
       const route = path('vhosts', old?.name ?? values.text('name'));

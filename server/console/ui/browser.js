@@ -1,9 +1,9 @@
-// The panel that pages through a queue's messages, and deletes or redrives them.
+// The panel that pages through messages, and deletes or redrives those of a queue.
 
 import { getExactly, messageOf, path } from '../lib/api.js';
 import { h, render } from '../lib/dom.js';
 import { count } from '../lib/format.js';
-import { form, pairsField, selectField, submit } from './form.js';
+import { form, pairsField, selectField, submit, textField } from './form.js';
 import { messageRow } from './message_row.js';
 import { longestShown } from './messages.js';
 import { button, emptyState, notice, panel, smallButton } from './parts.js';
@@ -15,12 +15,14 @@ import { messageActions } from './redrive.js';
 /**
  * @typedef {object} View
  * @property {string} state Empty for all.
+ * @property {string} offset Where a stream's first page starts; empty for the oldest message.
  * @property {[header: string, value: string][]} filter
  * @property {string[]} cursors The `after` of each page up to this one; the first is empty.
  */
 
 const pageSize = 25;
 const states = ['ready', 'unacknowledged', 'delayed', 'retrying'];
+const streamStates = ['ready', 'delayed'];
 
 /**
  * @param {import('./form.js').Values} values
@@ -32,7 +34,8 @@ function firstViewOf(values) {
   if (filter.some(([header]) => header.includes('='))) {
     throw new Error('A header’s name in a filter cannot contain “=”.');
   }
-  return { state: values.text('state'), filter, cursors: [''] };
+  const offset = values.text('offset').trim();
+  return { state: values.text('state'), offset, filter, cursors: [''] };
 }
 
 /**
@@ -42,13 +45,15 @@ function firstViewOf(values) {
  * @param {() => boolean} isWanted
  * @returns {Promise<MessagePage>}
  */
-async function search(route, { state, filter, cursors }, isWanted) {
+async function search(route, { state, offset, filter, cursors }, isWanted) {
   const query = new URLSearchParams({ count: `${pageSize}`, truncate: `${longestShown}` });
   if (state) query.set('state', state);
   for (const [header, value] of filter) query.append('filter', `${header}=${value}`);
   let after = cursors.at(-1);
   for (;;) {
+    query.delete('offset');
     if (after) query.set('after', after);
+    else if (offset) query.set('offset', offset);
     /** @type {MessagePage} */
     const page = await getExactly(route, query);
     if (page.items.length > 0 || page.next === null || !isWanted()) return page;
@@ -93,18 +98,32 @@ function selectableList(vhost, messages, actions, { state, filter }) {
   ];
 }
 
-/** @param {View} view */
-function nothingIn({ state, filter, cursors }) {
+/**
+ * @param {string} vhost
+ * @param {ListedMessage[]} messages
+ */
+function plainList(vhost, messages) {
+  return [h('ul', { class: 'listed' }, messages.map((message) => (
+    h('li', {}, messageRow(vhost, message)))))];
+}
+
+/**
+ * @param {View} view
+ * @param {boolean} ofStream
+ */
+function nothingIn({ state, offset, filter, cursors }, ofStream) {
   if (cursors.length > 1) return emptyState('No more messages');
-  return emptyState(state || filter.length > 0 ? 'No message matches' : 'The queue is empty');
+  if (state || offset || filter.length > 0) return emptyState('No message matches');
+  return emptyState(`The ${ofStream ? 'stream' : 'queue'} is empty`);
 }
 
 /**
  * It does not follow the page's refreshes, which would move rows from under the pointer.
  * @param {string} vhost
  * @param {string} queue
+ * @param {boolean} ofStream
  */
-export function browserPanel(vhost, queue) {
+export function browserPanel(vhost, queue, ofStream) {
   const list = h('div');
   const pager = h('div');
   /** @type {View | undefined} */
@@ -119,8 +138,7 @@ export function browserPanel(vhost, queue) {
     try {
       const page = await search(path('queues', vhost, queue, 'messages'), view, isWanted);
       if (!isWanted()) return;
-      list.replaceChildren(...page.items.length === 0 ? [nothingIn(view)]
-        : selectableList(vhost, page.items, actions, view));
+      list.replaceChildren(...listOf(view, page.items));
       render(pager, pagerOf(view, page.next));
     } catch (error) {
       if (!isWanted()) return;
@@ -130,6 +148,12 @@ export function browserPanel(vhost, queue) {
     }
     list.inert = false;
   }
+
+  /** @type {(view: View, messages: ListedMessage[]) => Node[]} */
+  const listOf = (view, messages) => {
+    if (messages.length === 0) return [nothingIn(view, ofStream)];
+    return ofStream ? plainList(vhost, messages) : selectableList(vhost, messages, actions, view);
+  };
 
   /** @type {(view: View, next: string | null) => Node | null} */
   const pagerOf = (view, next) => {
@@ -145,14 +169,15 @@ export function browserPanel(vhost, queue) {
 
   const actions = messageActions(vhost, queue, () => wanted && show({ ...wanted }));
   const fields = [
-    selectField('State', 'state', [['', 'Any'], ...states]),
+    ofStream && textField('From offset', 'offset', { placeholder: 'first, last, 42 or 1h' }),
+    selectField('State', 'state', [['', 'Any'], ...ofStream ? streamStates : states]),
     pairsField('Header filters', 'filter', { noun: 'filter',
       suggestions: ['x-last-death-queue', 'x-last-death-reason', 'x-group-id'],
       hint: 'All must match. A value is compared as text.' }),
   ];
   // Not awaited, so that a new search can replace a long one.
   const controls = form(fields, submit('Browse'), async (values) => void show(firstViewOf(values)));
-  controls.className = 'browse';
+  controls.className = ofStream ? 'browse by-offset' : 'browse';
   return panel('Messages', [controls, actions.node, list, pager],
-    button('Redrive all', () => actions.redrive({}), 'small'));
+    !ofStream && button('Redrive all', () => actions.redrive({}), 'small'));
 }

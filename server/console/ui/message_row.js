@@ -41,9 +41,11 @@ function deathInWords({ queue, reason, count: times, time }) {
  * @param {ListedMessage} message
  */
 export function messageRow(vhost, message) {
+  const { offset } = message;
   const deaths = deathsOf(message);
   const isBinary = message.payload_encoding === 'base64';
   const row = h('details', {}, h('summary', {},
+    offset !== undefined && h('small', { class: 'offset', title: 'Offset' }, offset),
     h('span', { class: 'excerpt' }, isBinary ? h('i', {}, `binary, ${bytes(message.payload_bytes)}`)
       : code(message.payload.slice(0, longestExcerpt))),
     h('span', { class: 'badges' },
@@ -55,7 +57,7 @@ export function messageRow(vhost, message) {
     h('header', {}, payloadBadges(message, longestShown)),
     messageBody(vhost, message, [
       ['Died', deaths.length > 0 && deaths.map(deathInWords)],
-      ['ID', code(message.id)],
+      offset === undefined ? ['ID', code(message.id)] : ['Offset', offset],
       ['Queued at', moment(message.enqueued_at)],
       ['Ready at', message.ready_at !== undefined && moment(message.ready_at)],
       ['Expires at', message.expires_at !== undefined && moment(message.expires_at)],
