@@ -104,7 +104,7 @@ void Feed::fetch() {
   const Log& log = feeds_.log_;
   if (loaded_until_ >= log.end()) return feeds_.at_tail_.push_back(*this);
   read_.ask(ReadLog{{loaded_until_, log.end()}, ReadLog::Detail::messages, since_},
-            feeds_.context_.memory.page_size(log.followers));
+            feeds_.context_.memory.page_size(log.followers), log.last_edit());
 }
 
 void Feed::accept(Page&& page) {

@@ -21,12 +21,13 @@ class Log {
   // Every message below this is committed, and only those may be read.
   Offset end() const { return end_; }
 
+  // A read must see this batch, or it would find messages that the counts have lost.
+  CommitId last_edit() const { return last_edit_; }
+
   void append(amqp::MessageRef&& message);
   void erase();
 
-  // The rest is for the upkeep, whose reads must see last_edit(), so that no entry is stale.
-  CommitId last_edit() const { return last_edit_; }
-  // store() must follow.
+  // The rest is for the upkeep. store() must follow each of these three.
   void remove(LogEntry& entry, const LogPlace& place);
   void remove(LogChunk& chunk, std::size_t index);
   void remove_all(LogEntry& entry);
