@@ -26,7 +26,7 @@ struct Key {
   Kind kind;
 
   std::string argument() const {
-    return (kind == Kind::exchange_setting ? "" : "x-") + std::string{name};
+    return fmt::format("{}{}", kind == Kind::exchange_setting ? "" : "x-", name);
   }
 };
 
@@ -83,6 +83,16 @@ bool prevails(const Key& key, FieldValue weaker, TableView stronger, std::string
   return !rival || (key.kind == Kind::queue_limit && size_of_limit(weaker) < size_of_limit(*rival));
 }
 
+// One that was written with queues in mind must not cut a stream's history with its byte limit.
+bool suits(const Policy& policy, PolicyTarget target) {
+  if (std::ranges::find(policy.targets, target) == policy.targets.end()) return false;
+  for (const auto& [name, value] :
+       target == PolicyTarget::stream ? policy.definition.view() : TableView{}) {
+    if (!takes_argument(QueueType::stream, key_named(name).argument())) return false;
+  }
+  return true;
+}
+
 PolicyRef best_of(const std::vector<PolicyRef>& policies, std::string_view name,
                   PolicyTarget target, Effort& effort) {
   // Even a pattern that fails at once costs about this much.
@@ -90,10 +100,7 @@ PolicyRef best_of(const std::vector<PolicyRef>& policies, std::string_view name,
   effort.steps += least_steps * policies.size();
   PolicyRef best;
   for (const PolicyRef& policy : policies) {
-    if ((best && policy->priority <= best->priority) ||
-        std::ranges::find(policy->targets, target) == policy->targets.end()) {
-      continue;
-    }
+    if ((best && policy->priority <= best->priority) || !suits(*policy, target)) continue;
     const auto matches = policy->pattern.try_match(name, &effort.steps);
     if (!matches) effort.abandoned = policy;
     if (matches.value_or(false)) best = policy;

@@ -90,12 +90,11 @@ def test_the_keys_of_queues_pass_a_stream_by(tenant, channel, declare):
     assert Reader(channel.connection, "s", FIRST).offsets(3) == [0, 1, 2]
 
 
-@pytest.mark.deliberate_difference("RabbitMQ applies no policy that has a key of queues")
-def test_the_rest_of_such_a_policy_applies(tenant, channel, declare):
+def test_a_policy_with_a_key_of_queues_does_not_match_a_stream(tenant, declare):
+    tenant.set_policy({"max-age": "1D"}, "fallback")
+    tenant.set_policy({"overflow": "reject-publish", "max-length-bytes": 1}, "queues", priority=1)
     declare()
-    tenant.set_policy({"max-length": 1, "max-length-bytes": room_for(2)})
-    publish(channel, "s", *[KILOBYTE] * 5)
-    assert offsets(kept(channel, "s", 2)) == [3, 4]
+    tenant.api.wait_for(tenant.route("queues", "s"), {"policy": "fallback"})
 
 
 @pytest.mark.deliberate_difference("RabbitMQ has these only as arguments, or not at all")
