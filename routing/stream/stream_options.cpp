@@ -27,7 +27,9 @@ std::optional<Duration> unit_named(char letter) {
 
 std::optional<std::string> nonempty_name(ArgumentReader& in, std::string_view key) {
   auto name = in.name(key);
-  if (name == "") in.refuse(key, "expected a name that is not empty");
+  if (name && (name->empty() || !amqp::is_utf8(*name))) {
+    in.refuse(key, "expected a name in UTF-8 that is not empty");
+  }
   return name;
 }
 

@@ -259,6 +259,7 @@ def test_a_stream_has_offsets_and_its_cursors_have_lag(broker, own_api, stream, 
     assert LAG not in Scrape(broker, ENDPOINTS[2]).names
 
 
+@pytest.mark.limit("Cursors with a lag in `/metrics`")
 def test_the_summary_has_the_greatest_lags_and_no_stream_s_age(broker, own_api, stream):
     own_api.put("vhosts/other")
     for name in "ab":

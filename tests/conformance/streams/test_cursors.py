@@ -7,6 +7,7 @@ from conformance.extensions.tools import contents, taking_at_least
 from conformance.streams.tools import (
     FIRST, STREAM, append, cursor, cursor_route, next_second, offset_of, offsets, only, start_at,
     tagged)
+from support import wire
 from support.client import Consumer, publish
 from support.replies import expect_channel_close
 
@@ -55,6 +56,13 @@ def test_a_bad_name_is_refused(channel, stream, name):
     channel.basic_qos(prefetch_count=1)
     with expect_channel_close(channel, 406, "invalid arg 'x-stream-group' ..."):
         Consumer(channel, stream, arguments=cursor(name))
+
+
+def test_a_name_that_is_not_utf8_is_refused(raw, stream):
+    raw.call(spec.Basic.Qos(prefetch_count=1))
+    consume = wire.method_frame(1, spec.Basic.Consume(queue=stream, arguments=cursor("bad-name")))
+    raw.send_bytes(consume.replace(b"bad-name", b"bad\xffname"))
+    raw.expect_channel_close(406, "invalid arg 'x-stream-group' ...")
 
 
 def test_the_position_is_the_lowest_offset_not_acknowledged(api, stream, holder):
