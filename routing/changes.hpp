@@ -326,6 +326,8 @@ struct Page {
   std::vector<SeenAt> seen_at;  // For keys: one for each.
   std::vector<LogChunk> log;    // For a stream, in order.
   std::vector<std::optional<LogPlace>> latest;  // For compaction keys: one for each.
+  // For a stream: it is empty, since its large bodies do not fit in memory now.
+  bool lacks_room = false;
 };
 
 struct Recovered {

@@ -64,7 +64,9 @@ bool Store::try_read(const HostRead& read) {
   try {
     page = engine_.read(read.host, read.request);
   } catch (const NoRoom&) {
-    return false;
+    // A stream's other readers would wait behind it.
+    if (read.request.ticket == 0) return false;
+    page.lacks_room = true;
   } catch (const StorageError& failure) {
     page.failure = failure.what();
   }

@@ -11,6 +11,7 @@ void encode(amqp::Writer& out, const routing::StreamSummary& summary) {
   write_time(out, summary.oldest);
   write_time(out, summary.newest);
   out.u64(summary.compacted).u64(summary.tombstones.from).u64(summary.tombstones.to);
+  out.u64(summary.compacted_weight);
 }
 
 routing::StreamSummary decode_stream(std::string_view value) {
@@ -23,7 +24,8 @@ routing::StreamSummary decode_stream(std::string_view value) {
                                        read_time(in),
                                        read_time(in),
                                        in.u64(),
-                                       {in.u64(), in.u64()}};
+                                       {in.u64(), in.u64()},
+                                       in.u64()};
   if (summary.head > summary.next || summary.compacted > summary.next ||
       summary.tombstones.from > summary.tombstones.to ||
       summary.tombstones.to > summary.compacted) {

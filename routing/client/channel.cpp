@@ -57,6 +57,14 @@ void Channel::run_parked() {
 }
 
 bool Channel::execute(Command& command) {
+  TaskList*& relief = link_.context().waiting_for_compaction;
+  relief = nullptr;
+  const bool is_done = carry_out(command);
+  if (relief != nullptr) client_.throttle(*relief);
+  return is_done;
+}
+
+bool Channel::carry_out(Command& command) {
   if (const auto* method = std::get_if<Request>(&command.action)) {
     request(method->payload);
     return !resume_.link.is_linked();

@@ -41,6 +41,7 @@ class Channel {
 
   // False if the command must wait, and be given again.
   bool execute(Command& command);
+  bool carry_out(Command& command);
   void request(std::string_view payload);
   void open(std::string_view payload);
   void close(std::string_view payload);

@@ -78,6 +78,8 @@ struct Context {
   bool buffers_are_short = false;  // A copy for this turn, since every delivery asks.
   std::size_t unreadable_queues = 0;
   TaskList waiting_for_room;
+  // Set by a publish to a stream whose compaction has fallen behind: where its client is to wait.
+  TaskList* waiting_for_compaction = nullptr;
 
   // While an import runs, methods that would change the topology wait here.
   bool frozen = false;

@@ -33,13 +33,16 @@ class Compaction final : public Upkeep::Duty {
 
   WallTime due() const override { return start() < log.end() ? overdue : never; }
 
+  bool is_urgent() const override { return log.compaction_backlog() > 0.25 && has_room(); }
+
   void begin_step() override {
-    if (context.allowances().disk_for_moves <= 0) return;
+    if (!has_room()) return;
     read(ReadLog{{start(), log.end()}, ReadLog::Detail::headers}, context.memory.page_size(),
          [this](Page&& page) { compact_page(std::move(page)); });
   }
 
  private:
+  bool has_room() const { return context.allowances().disk_for_moves > 0; }
   Offset start() const { return std::max(log.summary().compacted, log.head()); }
 
   void compact_page(Page&& page) {
@@ -53,6 +56,7 @@ class Compaction final : public Upkeep::Duty {
     }
     for (std::size_t index = 0; index < counts.size(); ++index) {
       LogChunk& chunk = page.log[index];
+      passed_weight_ += chunk.entry.weight;
       if (chunk.entry.messages.count < counts[index]) log.store(std::move(chunk));
     }
 
@@ -92,7 +96,8 @@ class Compaction final : public Upkeep::Duty {
                     std::max(tombstones.to, place.offset + 1)};
     }
     log.set_latest(std::move(latest));
-    log.set_compacted(reached_, tombstones);
+    log.raise_compacted(reached_, std::exchange(passed_weight_, 0));
+    log.set_tombstones(tombstones);
     rewrite_next(log.last_edit());
   }
 
@@ -112,6 +117,7 @@ class Compaction final : public Upkeep::Duty {
   // Of the step under way.
   std::map<std::string, LogPlace> latest_;
   Offset reached_ = 0;
+  std::uint64_t passed_weight_ = 0;
   std::vector<Offset> sparse_;
 };
 
@@ -134,10 +140,7 @@ class TombstoneRemoval final : public Upkeep::Duty {
   }
 
  private:
-  void go_on_from(Offset from) {
-    const StreamSummary& now = log.summary();
-    log.set_compacted(now.compacted, {from, now.tombstones.to});
-  }
+  void go_on_from(Offset from) { log.set_tombstones({from, log.summary().tombstones.to}); }
 
   void remove_in(Page&& page, SequenceRange range) {
     // Once more, since a reader may have come meanwhile.

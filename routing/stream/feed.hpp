@@ -28,6 +28,8 @@ class Feed {
   Offset position() const { return position_; }
   void advance() { ++position_; }
   void seek(Offset offset);
+  // Has all that comes next be read again.
+  void drop_buffer();
   // True until peek() has found the time that it was to start at.
   bool seeks_time() const { return since_ != overdue; }
   bool has_failed() const { return read_.has_failed(); }
@@ -39,7 +41,6 @@ class Feed {
 
   void push(LoadedRef chunk);
   void pop();
-  void drop_buffer();
   void fetch();
   void accept(Page&& page);
   void follow(const std::vector<LoadedRef>& committed);

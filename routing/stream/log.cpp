@@ -7,6 +7,14 @@ void Log::recover(const StreamSummary& summary) {
   end_ = summary.next;
 }
 
+double Log::compaction_backlog() const {
+  constexpr double most_messages = 250'000;
+  constexpr double most_weight = 32 * mib;
+  const Offset messages = summary_.next - std::max(summary_.compacted, summary_.head);
+  return std::max(static_cast<double>(messages) / most_messages,
+                  static_cast<double>(summary_.weight - summary_.compacted_weight) / most_weight);
+}
+
 bool Log::fits_in_open_chunk(const amqp::Message& message) const {
   if (unwritten_.empty()) return false;
   const LogEntry& open = unwritten_.back().entry;
@@ -83,6 +91,7 @@ void Log::remove(LogEntry& entry, const LogPlace& place) {
   entry.weight -= place.weight;
   summary_.messages -= {1, place.body_size};
   summary_.weight -= place.weight;
+  if (place.offset < summary_.compacted) summary_.compacted_weight -= place.weight;
   has_stale_head_ = has_stale_head_ || place.offset == summary_.head;
   changed();
 }
@@ -144,8 +153,13 @@ void Log::set_oldest(Offset head, WallTime enqueued_at) {
   has_stale_head_ = false;
 }
 
-void Log::set_compacted(Offset compacted, SequenceRange tombstones) {
+void Log::raise_compacted(Offset compacted, std::uint64_t weight) {
   summary_.compacted = compacted;
+  summary_.compacted_weight += weight;
+  changed();
+}
+
+void Log::set_tombstones(SequenceRange tombstones) {
   summary_.tombstones = tombstones;
   changed();
 }

@@ -24,6 +24,9 @@ class Log {
   // A read must see this batch, or it would find messages that the counts have lost.
   CommitId last_edit() const { return last_edit_; }
 
+  // For a stream with a compaction key. 1 stands for as much as compaction may fall behind.
+  double compaction_backlog() const;
+
   void append(amqp::MessageRef&& message);
   void erase();
 
@@ -41,7 +44,9 @@ class Log {
   bool has_stale_head() const { return has_stale_head_; }
   void raise_head(Offset head);
   void set_oldest(Offset head, WallTime enqueued_at);
-  void set_compacted(Offset compacted, SequenceRange tombstones);
+  // `weight` is of the messages that this passes.
+  void raise_compacted(Offset compacted, std::uint64_t weight);
+  void set_tombstones(SequenceRange tombstones);
 
   std::size_t followers = 0;  // Those who may want each message as soon as it is committed.
 

@@ -5,6 +5,7 @@ namespace {
 
 // One is read while the other's page is on its way back.
 constexpr std::size_t most_running = 2;
+constexpr Duration between_looks_for_room = std::chrono::milliseconds{20};
 
 }  // namespace
 
@@ -38,8 +39,8 @@ void LogReads::send_waiting() {
   }
 }
 
-void LogReads::retry() {
-  waiting_.splice(waiting_.end(), to_retry_);
+void LogReads::retry(Line& line) {
+  waiting_.splice(waiting_.end(), line);
   send_waiting();
 }
 
@@ -49,10 +50,15 @@ void LogReads::accept(Page&& page) {
   if (read == nullptr) return;
 
   read->request_.ticket = 0;
+  if (page.lacks_room) {
+    without_room_.push_back(*read);
+    context_.timeouts.set_no_later_than(room_alarm_, context_.now.steady + between_looks_for_room);
+    return;
+  }
   read->set_failed(!page.failure.empty());
   if (read->has_failed()) {
     to_retry_.push_back(*read);
-    if (!failure_) failure_ = std::make_unique<FailedRead>(context_, [this] { retry(); });
+    if (!failure_) failure_ = std::make_unique<FailedRead>(context_, [this] { retry(to_retry_); });
     failure_->note_failure(subject_, page.failure);
   }
   // A copy, since the call may destroy the read.

@@ -53,7 +53,7 @@ class LogReads {
   using Line = List<PendingRead, &PendingRead::link_>;
 
   void send_waiting();
-  void retry();
+  void retry(Line& line);
 
   Context& context_;
   QueueId queue_;
@@ -64,6 +64,8 @@ class LogReads {
   std::uint64_t last_ticket_ = 0;
   std::size_t failing_ = 0;
   std::unique_ptr<FailedRead> failure_;
+  Line without_room_;
+  Alarm<SteadyTime> room_alarm_{[this] { retry(without_room_); }};
 };
 
 }  // namespace routing

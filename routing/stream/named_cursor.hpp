@@ -52,6 +52,7 @@ class NamedCursor {
   bool may_deliver();
   // Completes the delivery of wanted().
   void note_delivery(Taken& taken);
+  std::uint64_t term() const { return term_; }
   bool is_void(Receipt receipt) const { return receipt.term != term_; }
   void settle(Receipt receipt, Outcome outcome);
 

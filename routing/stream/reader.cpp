@@ -31,6 +31,8 @@ void StreamReader::settle(Receipt receipt, Outcome outcome) {
 
 const Slot* StreamReader::next_slot() {
   if (!cursor_) return feed_->peek();
+  // What it has read ahead may since have been deleted, by a tombstone that is gone too.
+  if (std::exchange(term_, cursor_->term()) != cursor_->term()) feed_->drop_buffer();
   for (;;) {
     feed_->seek(cursor_->wanted());
     const Slot* const slot = feed_->peek();

@@ -41,6 +41,7 @@ class StreamReader {
   StreamFilter filter_;
   std::shared_ptr<NamedCursor> cursor_;
   std::unique_ptr<Feed> feed_;  // Null once it has stopped.
+  std::uint64_t term_ = 0;      // Of its cursor, when the feed was last used.
   Task work_{[this] { work(); }};
   NamedCursor::Member member_{subscriber_.priority, work_};
 };

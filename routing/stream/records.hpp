@@ -22,6 +22,7 @@ struct StreamSummary {
   WallTime newest;           // Nor after this; times never go back within a stream.
   Offset compacted = 0;      // Below it, each key has one message, and the store knows where.
   SequenceRange tombstones;  // Where compaction has left some.
+  std::uint64_t compacted_weight = 0;  // Of the messages below `compacted`.
 
   bool operator==(const StreamSummary&) const = default;
 };

@@ -28,8 +28,11 @@ class Retention final : public Upkeep::Duty {
  private:
   using Detail = ReadLog::Detail;
 
+  // What compaction has yet to look at may be mostly updates, which must push out no other key.
   bool is_too_heavy() const {
-    return log.summary().weight > options.max_weight && log.summary().messages.count > 1;
+    const StreamSummary& now = log.summary();
+    return (options.compacts() ? now.compacted_weight : now.weight) > options.max_weight &&
+           now.messages.count > 1;
   }
   bool is_too_old(WallTime time) const { return context.now.wall - time >= options.max_age; }
   bool is_all_too_much(const LogEntry& entry) const {

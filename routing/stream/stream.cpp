@@ -50,7 +50,25 @@ StreamReport Stream::report() const {
   return report;
 }
 
+// Or neither its size nor its limit would mean anything. A compaction that is stuck holds up
+// nobody.
+bool Stream::slows_publishers() const {
+  return options_.compacts() && log_.compaction_backlog() > 1 && upkeep_ && !upkeep_->is_stuck();
+}
+
+void Stream::append(amqp::MessageRef&& message) {
+  log_.append(std::move(message));
+  if (slows_publishers()) context_.waiting_for_compaction = &publishers_;
+}
+
+void Stream::accept(Page&& page) {
+  reads_.accept(std::move(page));
+  if (!slows_publishers()) context_.client_work.take_all_from(publishers_);
+}
+
 void Stream::erase() {
+  if (context_.waiting_for_compaction == &publishers_) context_.waiting_for_compaction = nullptr;
+  context_.client_work.take_all_from(publishers_);
   upkeep_.reset();
   context_.cursor_count -= cursors_.size();
   for (const auto& [name, cursor] : std::exchange(cursors_, {})) cursor->erase();

@@ -28,8 +28,8 @@ class Stream {
   void add_to(QueueLoad& load, Now now) const;
   StreamReport report() const;
 
-  void append(amqp::MessageRef&& message) { log_.append(std::move(message)); }
-  void accept(Page&& page) { reads_.accept(std::move(page)); }
+  void append(amqp::MessageRef&& message);
+  void accept(Page&& page);
   void erase();
   void rest();
 
@@ -44,6 +44,7 @@ class Stream {
   friend class StreamReader;
   std::shared_ptr<NamedCursor> add_cursor(const std::string& name);
   Offset slowest_position() const;
+  bool slows_publishers() const;
 
   Context& context_;
   std::string subject_;
@@ -53,6 +54,7 @@ class Stream {
   LogReads reads_;
   Feeds feeds_;
   std::optional<Upkeep> upkeep_;  // Empty once it is erased.
+  TaskList publishers_;
   Cursors cursors_;
   List<StreamReader, &StreamReader::link> readers_;
 };

@@ -13,7 +13,7 @@ namespace routing {
 // A count and a unit, as in "7D".
 std::optional<Duration> parse_interval(std::string_view text);
 inline constexpr std::string_view interval_form =
-    "an interval such as '1h' (a number above 0 and one of Y, M, D, h, m, s; at most 1000Y)";
+    "an interval like 1h (Y, M, D, h, m, s; 1s to 1000Y)";
 
 struct StreamOptions {
   static StreamOptions read(ArgumentReader& in);
@@ -31,7 +31,7 @@ struct StreamStart {
 
   // Empty unless it is one of `forms`.
   static std::optional<StreamStart> of(amqp::FieldValue value);
-  static constexpr std::string_view forms = "'first', 'last', 'next', an integer, a timestamp or";
+  static constexpr std::string_view forms = "first, last, next, an integer, a timestamp or";
 
   Kind kind = Kind::next;
   Offset offset = 0;

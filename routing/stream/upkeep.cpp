@@ -25,7 +25,7 @@ void Upkeep::work() {
       continue;
     }
     const SteadyTime begins_at = duty.begins_at_.value_or(now.steady + duty.pause_);
-    if (begins_at > now.steady) {
+    if (begins_at > now.steady && !duty.is_urgent()) {
       duty.begins_at_ = begins_at;
       context_.timeouts.set_no_later_than(pause_alarm_, begins_at);
       continue;

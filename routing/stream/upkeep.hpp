@@ -30,6 +30,7 @@ class Upkeep {
 
     // `never` if it has nothing to do.
     virtual WallTime due() const = 0;
+    virtual bool is_urgent() const { return false; }
     // The step is over when neither this nor a page leads to another read.
     virtual void begin_step() = 0;
 
@@ -58,6 +59,7 @@ class Upkeep {
 
   // To be called when the log or the options have changed.
   void review() { context_.queue_work.add(work_); }
+  bool is_stuck() const { return read_.has_failed(); }
 
  private:
   void work();

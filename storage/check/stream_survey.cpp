@@ -31,7 +31,7 @@ class LogSurveyor {
     log.lost = stored_.messages.count - std::min(stored_.messages.count, counted);
     log.repeated = counted - std::min(stored_.messages.count, counted);
     expect(rebuilt.messages == stored_.messages && rebuilt.weight == stored_.weight &&
-           rebuilt.next == stored_.next);
+           rebuilt.next == stored_.next && compacted_weight_ == stored_.compacted_weight);
     return std::move(result_);
   }
 
@@ -87,6 +87,7 @@ class LogSurveyor {
     rebuilt.weight += chunk.entry.weight;
     rebuilt.newest = std::max(rebuilt.newest, chunk.entry.newest);
     ++chunks_;
+    if (key.first < stored_.compacted) compacted_weight_ += chunk.entry.weight;
     keep_(routing::PutLogEntry{queue_, chunk.entry});
     keep_(routing::PutChunk{routing::Space::durable, key, std::move(chunk.slots)});
   }
@@ -140,6 +141,7 @@ class LogSurveyor {
   const std::function<void(routing::Change)>& keep_;
   routing::StreamSummary stored_;  // All zeros if there is none.
   std::uint64_t chunks_ = 0;
+  std::uint64_t compacted_weight_ = 0;
   StreamSurvey result_;
 };
 

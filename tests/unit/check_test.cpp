@@ -122,7 +122,7 @@ void stock_stream(Disk& disk) {
                PutChunk{Space::durable, {queue_id, stream_lane, 3}, big.slots},
                PutLogEntry{queue_id, small.entry}, PutLogEntry{queue_id, big.entry},
                SetLatest{queue_id, {{"k", small.place_of(1)}}}, PutCursor{{queue_id, "c", 4, 4}},
-               PutStream{{queue_id, 0, 4, {3, mib + 10}, mib + 16, {}, {}, 4}}});
+               PutStream{{queue_id, 0, 4, {3, mib + 10}, mib + 16, {}, {}, 4, {}, mib + 16}}});
   disk.close();
 }
 

@@ -93,6 +93,76 @@ TEST_CASE("a clock that is set back does not mislead a seek", "[routing][streams
   CHECK(offsets_for(client) == std::vector<routing::Offset>{1, 2, 3, 4});
 }
 
+void put_keyed(Client& client, std::string_view key, std::size_t size, std::size_t count = 1) {
+  const auto headers = amqp::FieldTable{}.add_text("key", key);
+  client.rig.send(client.id,
+                  {count, {1, publish({"", "s"}, std::string(size, 'x'), {}, headers.view())}});
+}
+
+void let_upkeep_finish(Rig& rig) {
+  for (int second = 0; second < 16; ++second) {
+    rig.settle();
+    rig.pass(300ms);
+  }
+}
+
+amqp::FieldTable as_compacted() { return as_stream().add_text("x-stream-compaction-key", "key"); }
+
+TEST_CASE("a burst of updates to one key pushes out no other", "[routing][streams]") {
+  Rig rig;
+  Client client{rig};
+  client.declare("s", true, as_compacted().add_integer("x-max-length-bytes", 1000));
+  put_keyed(client, "cold", 100);
+  put_keyed(client, "hot", 100, 500);
+  let_upkeep_finish(rig);
+  CHECK(rig.report("s").ready.count == 2);
+}
+
+// Limit: Messages that compaction has yet to look at
+TEST_CASE("a publisher waits while compaction is far behind", "[routing][streams]") {
+  Rig rig;
+  Client client{rig};
+  client.declare("s", true, as_compacted());
+  const auto commit_but_read_nothing = [&] {
+    while (rig.turn() || rig.write_batches() || rig.report_commit()) {
+    }
+  };
+  const auto [count, size] = GENERATE(std::pair{250'000, 1}, std::pair{1'100, 30'000});
+  put_keyed(client, "k", size, count);
+  commit_but_read_nothing();
+  CHECK_FALSE(client.peer().throttled);
+  put_keyed(client, "k", size, 100);
+  commit_but_read_nothing();
+  CHECK(client.peer().throttled);
+  rig.pass(1s);
+  rig.settle();
+  CHECK_FALSE(client.peer().throttled);
+}
+
+TEST_CASE("a reset brings back no value whose tombstone is gone", "[routing][streams]") {
+  Rig rig;
+  Client client{rig};
+  client.declare("s", true, as_compacted());
+  put_keyed(client, "other", 1);
+  put_keyed(client, "deleted", 1);
+  let_upkeep_finish(rig);
+  read_stream(
+      client, 1,
+      amqp::FieldTable{}.add_text("x-stream-group", "g").add_text("x-stream-offset", "first"));
+  rig.settle();
+  put_keyed(client, "deleted", 0);
+  for (const auto kind : {routing::StreamStart::Kind::next, routing::StreamStart::Kind::offset}) {
+    REQUIRE(rig.stirred_host().carry_out({"", "s", "g", routing::StreamStart{kind}}));
+    let_upkeep_finish(rig);
+  }
+  REQUIRE(rig.report("s").ready.count == 1);
+  for (const routing::DeliveryTag tag : {1, 2}) {
+    rig.send(client.id, {{1, routing::Settle{tag}}});
+    rig.settle();
+  }
+  CHECK(offsets_for(client) == std::vector<routing::Offset>{0, 0});
+}
+
 // An index of chunks of one message each, a microsecond apart.
 class CountingIndex final : public storage::LogSource {
  public:

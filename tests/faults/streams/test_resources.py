@@ -43,6 +43,17 @@ def test_many_readers_of_a_stream_beyond_the_memory_limit_stay_within_it(start_r
     assert watch.peak() < LIMIT or sanitized
 
 
+def test_readers_that_wait_for_room_for_a_large_body_hold_up_no_other(start_rig):
+    rig = start_rig("--memory-limit", LIMIT)
+    stream = rig.queue(STREAM)
+    rig.raw().publish_confirmed(stream, [(body, wire.NO_PROPERTIES)
+                                         for body in (bytes(15 * MIB), b"small")])
+    stalled = [open_reader(rig, stream, FIRST) for _ in range(8)]
+    assert open_reader(rig, stream, start_at(1)).read_delivery().body == b"small"
+    # Closing those that hold the room would have freed it too.
+    assert len(rig.broker.api("consumers")) == len(stalled) + 1
+
+
 def test_disk_space_comes_back(start_rig):
     """One test for all three causes, since a broker looks at its disk only every 10 s."""
     size, count = 8 * 1024, 3000
