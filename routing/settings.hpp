@@ -18,8 +18,8 @@ struct Limits {
   std::size_t queues = 1'000'000;
   std::size_t exchanges = 1'000'000;
   std::size_t bindings = 10'000'000;
-  std::size_t cursors = 100'000;
   std::size_t consumers_per_channel = 1'000'000;
+  std::size_t cursors = 100'000;
 };
 
 // What an operator can change while the host runs, apart from grants.
