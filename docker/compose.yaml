@@ -2,7 +2,6 @@
 name: leveret
 
 x-example: &example
-  image: leveret-examples
   build: {context: .., dockerfile: docker/Dockerfile, target: examples}
   pull_policy: build
   environment:
