@@ -38,6 +38,8 @@ struct Settings {
   std::size_t overrun_memory = Allowance::unlimited;
   std::shared_ptr<Allowances> allowances = std::make_shared<Allowances>();
   Duration consumer_timeout = std::chrono::minutes{30};
+  // In a cluster a commit also shows that this node still leads, so every confirm waits for one.
+  bool commits_for_every_confirm = false;
   Limits limits;
   Rules rules;
   std::function<UserQuotas(const std::string&)> quotas_of = [](const std::string& /*user*/) {

@@ -94,6 +94,7 @@ unpack_program() (
 unpack_operator_tools() {
   unpack_program rabbitmq-server '*/www/cli/rabbitmqadmin'
   unpack_program prometheus ./usr/bin/prometheus
+  unpack_program etcd-server ./usr/bin/etcd
   # promtool has a package of its own from Debian 13 on.
   if grep -qs '^12\.' /etc/debian_version; then
     unpack_program prometheus ./usr/bin/promtool
@@ -107,7 +108,7 @@ install_test_packages() {
     python3-pytest-xdist python3-pika python3-aio-pika python3-celery amqp-tools
     python3-cryptography python3-yaml python3-jsonschema)
   packages+=(chromium chromium-driver python3-selenium)
-  packages+=(libfaketime dpkg-dev file groff-base)
+  packages+=(libfaketime dpkg-dev file groff-base iproute2 nftables)
   install_build_packages "${packages[@]}"
   unpack_operator_tools
 

@@ -23,11 +23,29 @@ add_library(server STATIC
   catalog/stored_record.cpp
   catalog/topology_json.cpp
   cli/check.cpp
+  cli/cluster_values.cpp
+  cli/detach.cpp
   cli/files.cpp
   cli/reset_password.cpp
   cli/serve_settings.cpp
   cli/setting_sources.cpp
   cli/values.cpp
+  cluster/coordinator.cpp
+  cluster/etcd.cpp
+  cluster/follower.cpp
+  cluster/handshake.cpp
+  cluster/leader.cpp
+  cluster/link.cpp
+  cluster/membership.cpp
+  cluster/pipe.cpp
+  cluster/protocol/election.cpp
+  cluster/protocol/messages.cpp
+  cluster/protocol/quorum.cpp
+  cluster/protocol/receiver.cpp
+  cluster/protocol/shipper.cpp
+  cluster/reception.cpp
+  cluster/refusals.cpp
+  cluster/registry.cpp
   connection/command_parser.cpp
   connection/connection.cpp
   connection/handshake.cpp
@@ -42,6 +60,7 @@ add_library(server STATIC
   log.cpp
   management/api.cpp
   management/call.cpp
+  management/cluster_views.cpp
   management/exposition.cpp
   management/listing.cpp
   management/local_client.cpp
@@ -82,7 +101,7 @@ add_library(server STATIC
   service_manager.cpp
   text.cpp)
 set(hot_path connection/command_parser.cpp connection/outbox.cpp connection/protocol.cpp)
-join_sources(server APART ${hot_path} console_files.cpp identity.cpp)
+join_sources(server APART ${hot_path} cluster/etcd.cpp console_files.cpp identity.cpp)
 set_source_files_properties(${hot_path} PROPERTIES COMPILE_OPTIONS "${HOT_PATH_OPTIONS}")
 set_source_files_properties(identity.cpp PROPERTIES
   COMPILE_DEFINITIONS LEVERET_VERSION="${PROJECT_VERSION}")
@@ -91,7 +110,7 @@ target_include_directories(server SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_compile_definitions(server PRIVATE ASIO_DISABLE_STD_ALIGNED_ALLOC)
 target_link_libraries(server
   PUBLIC storage
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL spdlog::spdlog)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::SSL PkgConfig::httplib spdlog::spdlog)
 
 add_executable(leveret main.cpp)
 set_target_properties(leveret PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

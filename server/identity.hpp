@@ -10,5 +10,7 @@ extern const std::string_view product_version;
 
 // "leveret@" and the host's name.
 const std::string& node_name();
+// Before any thread starts.
+void set_node_name(std::string name);
 
 }  // namespace server

@@ -8,6 +8,7 @@
 
 #include "server/bench/command.hpp"
 #include "server/cli/check.hpp"
+#include "server/cli/detach.hpp"
 #include "server/cli/reset_password.hpp"
 #include "server/cli/serve_settings.hpp"
 #include "server/ctl/command.hpp"
@@ -32,6 +33,7 @@ Commands:
   serve           Run the broker
   check           Verify or repair the data directory while the broker is stopped
   reset-password  Set a user's password while the broker is stopped
+  detach          Make a stopped cluster member's data directory a single node's
   bench           Measure any AMQP broker
 
 Commands for a running broker, over its HTTP API:
@@ -50,7 +52,7 @@ int run_remote(ctl::Words words) {
     fmt::print(stderr, "{}", usage());
     return usage_error;
   }
-  std::vector<std::string_view> known{"serve", "check", "reset-password", "bench"};
+  std::vector<std::string_view> known{"serve", "check", "reset-password", "detach", "bench"};
   if (std::ranges::find(known, name) != known.end()) {
     throw std::invalid_argument(fmt::format("{} must come before its flags", name));
   }
@@ -73,6 +75,8 @@ int run(int argc, const char* const* argv) {
     }
   } else if (command == "reset-password") {
     server::cli::reset_password(argc - 1, argv + 1);
+  } else if (command == "detach") {
+    server::cli::detach(argc - 1, argv + 1);
   } else if (command == "--help" || command == "-h" || command == "help") {
     ctl::print(usage());
   } else if (command == "--version") {

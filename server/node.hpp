@@ -6,17 +6,25 @@
 #include <memory>
 
 #include "server/settings.hpp"
+#include "storage/types.hpp"
 
 namespace server {
 
 class Ports;
+namespace cluster {
+class Tenure;
+}
+
+storage::Settings storage_settings(const Settings& settings);
 
 // All the parts of a running broker, from the opening of its store to the closing. After a failure
 // of the store it is good for nothing, and a new one takes over the ports.
 class Node {
  public:
-  // `on_failure` is called on a thread of the store. Throws StorageError.
-  Node(const Settings& settings, Ports& ports, std::function<void()> on_failure);
+  // `on_failure` is called on a thread of the store. Throws StorageError. In a cluster, the store
+  // and the clients come from `tenure`.
+  Node(const Settings& settings, Ports& ports, std::function<void()> on_failure,
+       cluster::Tenure* tenure = nullptr);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
@@ -31,8 +39,9 @@ class Node {
   std::chrono::milliseconds tick();
   // Null while the store works.
   std::exception_ptr failure() const;
-  // Sends all clients away; and, unless the store has failed, commits all.
-  void stop();
+  // Sends all clients away; and, unless the store has failed, commits all. `on_committed` comes
+  // before the wait for their answers.
+  void stop(const std::function<void()>& on_committed = [] {});
 
  private:
   class Parts;

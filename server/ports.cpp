@@ -28,6 +28,10 @@ Ports::Ports(const Settings& settings) {
                                             : ClientCertificate::not_asked});
   }
   add(Service::metrics, {"http/prometheus", "metrics"}, "metrics", settings.metrics_port, {});
+  if (const ClusterSettings& cluster = settings.cluster; cluster.is_on()) {
+    add(Service::cluster, {"clustering", "cluster"}, "the cluster", cluster.port,
+        {{}, cluster.uses_tls ? tls() : nullptr});
+  }
 }
 
 void Ports::reload_certificates() {

@@ -14,7 +14,7 @@ namespace server {
 // store is being reopened.
 class Ports {
  public:
-  enum class Service : std::uint8_t { amqp, management, metrics };
+  enum class Service : std::uint8_t { amqp, management, metrics, cluster };
 
   struct Port {
     Port(Service what, Greeting how, std::string_view purpose, const std::string& address,

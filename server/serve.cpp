@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "server/address.hpp"
+#include "server/cluster/membership.hpp"
 #include "server/identity.hpp"
 #include "server/node.hpp"
 #include "server/ports.hpp"
@@ -38,7 +39,7 @@ class Supervisor {
          pause = std::min(2 * pause, longest_pause)) {
       const auto started = Clock::now();
       try {
-        run_node();
+        settings_.cluster.is_on() ? run_member() : run_alone();
       } catch (const storage::StorageError& failure) {
         if (!may_pass(failure)) throw;
         if (Clock::now() - started > healed_after) pause = shortest_pause;
@@ -50,18 +51,50 @@ class Supervisor {
   }
 
  private:
-  void run_node() {
-    Node node{settings_, ports_, [] { ::kill(::getpid(), wake_signal); }};
-    node.recover();
-    if (!has_served_) node.bootstrap();
-    node.serve();
+  static void wake() { ::kill(::getpid(), wake_signal); }
+
+  void run_alone() {
+    Node node{settings_, ports_, wake};
+    start(node);
     announce();
-    while (stop_signal_ == 0 && !node.failure()) wait(node.tick());
-    if (stop_signal_ != 0) {
-      tell_service_manager("STOPPING=1\nSTATUS=Stopping");
-      ports_.close();
+    keep(node, [] {});
+  }
+
+  // A member has a node only while it leads.
+  void run_member() {
+    cluster::Membership membership{settings_, storage_settings(settings_), ports_, wake};
+    announce();
+    while (stop_signal_ == 0) {
+      const auto tenure = membership.take_tenure();
+      tenure ? lead(membership, *tenure) : wait(100ms);
     }
-    node.stop();
+    membership.leave();
+    membership.rest();
+  }
+
+  void lead(cluster::Membership& membership, cluster::Tenure& tenure) {
+    try {
+      Node node{settings_, ports_, wake, &tenure};
+      start(node);
+      log::at(log::Level::info, "this node leads the cluster, and serves its clients");
+      keep(node, [&] {
+        if (stop_signal_ != 0) membership.leave();
+      });
+    } catch (const storage::UnavailableError& outage) {
+      log::at(log::Level::warning, "clients are sent away: {}", outage.what());
+    }
+  }
+
+  void start(Node& node) {
+    node.recover();
+    if (!has_bootstrapped_) node.bootstrap();
+    has_bootstrapped_ = true;
+    node.serve();
+  }
+
+  void keep(Node& node, const std::function<void()>& on_committed) {
+    while (stop_signal_ == 0 && !node.failure()) wait(node.tick());
+    node.stop(on_committed);
     if (const auto failure = node.failure()) std::rethrow_exception(failure);
   }
 
@@ -108,13 +141,17 @@ class Supervisor {
     const timespec patience{longest / 1s, (longest % 1s).count()};
     const int received = sigtimedwait(&signals_, nullptr, &patience);
     if (received == SIGHUP) ports_.reload_certificates();
-    if (received == SIGTERM || received == SIGINT) stop_signal_ = received;
+    if (received != SIGTERM && received != SIGINT) return;
+    stop_signal_ = received;
+    tell_service_manager("STOPPING=1\nSTATUS=Stopping");
+    ports_.close();
   }
 
   const Settings& settings_;
   const sigset_t& signals_;
   Ports ports_;
   bool has_served_ = false;
+  bool has_bootstrapped_ = false;
   int stop_signal_ = 0;
   Clock::time_point quiet_until_;
 };
@@ -130,6 +167,7 @@ int serve(const Settings& settings) {
   // Each has its call fail instead.
   for (const int one : {SIGPIPE, SIGXFSZ}) std::signal(one, SIG_IGN);
 
+  if (!settings.cluster.node_name.empty()) set_node_name(settings.cluster.node_name);
   log::start(settings.log_level, settings.log_format);
   if (!FileLimit::raise()) log::at(log::Level::warning, "cannot raise the limit on open files");
 

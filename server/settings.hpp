@@ -30,6 +30,34 @@ struct FirstAccount {
   std::string virtual_host;
 };
 
+struct EtcdSettings {
+  struct Endpoint {
+    bool uses_tls = false;
+    std::string host;
+    std::uint16_t port = 0;
+  };
+
+  std::vector<Endpoint> endpoints;
+  std::string authorities;  // These three are paths.
+  std::string certificate;
+  std::string key;
+  std::string user;  // Empty without a login.
+  std::string password;
+};
+
+struct ClusterSettings {
+  bool is_on() const { return !etcd.endpoints.empty(); }
+
+  EtcdSettings etcd;
+  std::string name;
+  std::size_t size = 0;
+  std::string node_name;
+  std::uint16_t port = 0;
+  std::string advertised_host;
+  std::string secret;
+  bool uses_tls = false;
+};
+
 // What `leveret serve` was asked for. cli/serve_settings.cpp has the defaults.
 struct Settings {
   using Port = std::optional<std::uint16_t>;  // Empty if that listener is off.
@@ -45,6 +73,8 @@ struct Settings {
   TlsSettings tls;
   std::vector<Network> amqp_balancers;
   std::vector<Network> http_balancers;
+
+  ClusterSettings cluster;
 
   FirstAccount first_account;
   bool allows_remote_guest = false;

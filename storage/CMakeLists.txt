@@ -22,10 +22,16 @@ add_library(storage STATIC
   log_reader.cpp
   opening.cpp
   records.cpp
+  replica/commit_log.cpp
+  replica/identity.cpp
+  replica/log_segment.cpp
+  replica/replica.cpp
+  replica/transfer.cpp
   store.cpp
   stream_records.cpp
   sweeper.cpp
   torn_manifest.cpp
+  vault.cpp
   witness.cpp
 )
 join_sources(storage)

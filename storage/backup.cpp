@@ -29,7 +29,8 @@ void copy_synced(const fs::path& from, const fs::path& to, std::uint64_t spare,
   sync_path(to);
 }
 
-// Without the log, which the flush has emptied of all that came before the call.
+}  // namespace
+
 void copy_checkpoint(Database& database, const fs::path& store, std::uint64_t spare) {
   const Database::Checkpoint checkpoint{database};
   for (const fs::path& file : checkpoint.unchanging_files()) {
@@ -45,6 +46,8 @@ void copy_checkpoint(Database& database, const fs::path& store, std::uint64_t sp
   sync_path(store / "CURRENT");
   sync_path(store);
 }
+
+namespace {
 
 std::uint64_t size_of(const fs::path& directory) {
   std::uint64_t bytes = 0;

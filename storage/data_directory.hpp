@@ -18,10 +18,15 @@ class DataDirectory {
 
   explicit DataDirectory(std::filesystem::path root);
 
+  const std::filesystem::path& root() const { return root_; }
   std::filesystem::path durable() const { return root_ / "store"; }
   std::filesystem::path spill() const { return root_ / "spill"; }
   std::filesystem::path ballast() const { return root_ / "ballast"; }
   std::filesystem::path witness() const { return root_ / "SYNCED"; }
+  // These three are a cluster member's: who it is, and checkpoints that it sends or receives.
+  std::filesystem::path identity() const { return root_ / "MEMBER"; }
+  std::filesystem::path checkpoints() const { return root_ / "checkpoints"; }
+  std::filesystem::path received() const { return root_ / "received"; }
   // Where a repair keeps what it has replaced.
   std::filesystem::path damaged() const { return root_ / "damaged"; }
 

@@ -22,6 +22,8 @@ using routing::mib;
 }  // namespace
 
 Batch::Batch() : writes_(std::make_unique<rocksdb::WriteBatch>()) {}
+Batch::Batch(std::string_view encoded)
+    : writes_(std::make_unique<rocksdb::WriteBatch>(std::string{encoded})) {}
 Batch::~Batch() = default;
 
 void Batch::put(std::string_view key, std::string_view value) {
@@ -44,6 +46,8 @@ void Batch::erase_range(std::string_view from, std::string_view to) {
 bool Batch::empty() const { return writes_->Count() == 0; }
 
 std::size_t Batch::bytes() const { return writes_->GetDataSize(); }
+
+std::string_view Batch::encoded() const { return writes_->Data(); }
 
 void Batch::clear() {
   constexpr std::size_t kept_capacity = 8 * mib;
@@ -103,7 +107,8 @@ void Database::View::scan(
 }
 
 // rocksdb::Checkpoint also copies the log, which fails if the log's padding is trimmed meanwhile.
-Database::Checkpoint::Checkpoint(Database& database) : database_(database) {
+Database::Checkpoint::Checkpoint(Database& database)
+    : database_(database), alone_(database.checkpoint_mutex_) {
   rocksdb::DB& db = *database.db_;
   require(db.DisableFileDeletions(), "keep the files of", database.path_);
   std::vector<std::string> names;
@@ -142,10 +147,29 @@ Database::Database(routing::Space space, const fs::path& path, const Settings& s
 Database::~Database() = default;
 
 void Database::write(Batch& batch, bool sync) {
+  if (detour_) return detour_(batch);
   rocksdb::WriteOptions options;
   options.disableWAL = !has_log_;
   options.sync = sync && has_log_;
   require(db_->Write(options, batch.writes_.get()), "write to", path_);
+}
+
+void Database::write_unlogged(Batch& batch) {
+  rocksdb::WriteOptions options;
+  options.disableWAL = true;
+  require(db_->Write(options, batch.writes_.get()), "write to", path_);
+}
+
+void Database::flush() { require(db_->Flush({}), "flush", path_); }
+
+std::optional<std::string> Database::flushed_value(std::string_view key) const {
+  rocksdb::ReadOptions options;
+  options.read_tier = rocksdb::kPersistedTier;
+  std::string value;
+  const rocksdb::Status status = db_->Get(options, key, &value);
+  if (status.IsNotFound()) return std::nullopt;
+  require(status, "read", path_);
+  return value;
 }
 
 void Database::note_erased_range() { note_garbage(much_garbage_); }

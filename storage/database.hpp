@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "routing/changes.hpp"
@@ -29,6 +31,7 @@ class Witness;
 class Batch {
  public:
   Batch();
+  explicit Batch(std::string_view encoded);
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
   ~Batch();
@@ -39,6 +42,8 @@ class Batch {
   void erase_range(std::string_view from, std::string_view to);
   bool empty() const;
   std::size_t bytes() const;
+  // As RocksDB's write-ahead log would hold it, a form that every version reads.
+  std::string_view encoded() const;
   void clear();
 
  private:
@@ -71,7 +76,8 @@ class Database {
     const rocksdb::Snapshot* snapshot_;
   };
 
-  // Flushes the database, and keeps the files that then make it up. One may exist at a time.
+  // Flushes the database, and keeps the files that then make it up. A second one waits for the
+  // first to end.
   class Checkpoint {
    public:
     explicit Checkpoint(Database& database);
@@ -86,6 +92,7 @@ class Database {
 
    private:
     Database& database_;
+    std::lock_guard<std::mutex> alone_;
     std::vector<std::filesystem::path> unchanging_files_;
     std::filesystem::path manifest_;
     std::uint64_t manifest_size_ = 0;
@@ -101,14 +108,34 @@ class Database {
   // With `sync`, the batch and all before it survive a power cut once this returns.
   void write(Batch& batch, bool sync);
 
+  // In a cluster a batch is replicated first, and the replica's log stands in for RocksDB's own.
+  // `detour` then takes each write(), and must end in write_unlogged().
+  void divert_writes(std::function<void(Batch&)> detour) { detour_ = std::move(detour); }
+  void write_unlogged(Batch& batch);
+  void flush();
+  // Among unlogged writes, only what has been flushed outlasts the process.
+  std::optional<std::string> flushed_value(std::string_view key) const;
+
   // Notes the deletion of something large, which the count of tombstones would not show.
-  void note_garbage(std::uint64_t bytes) { garbage_bytes_ += bytes; }
+  void note_garbage(std::uint64_t bytes) {
+    garbage_bytes_ += bytes;
+    noted_.bytes += bytes;
+  }
   // The same for a range of keys, whose size is not known.
   void note_erased_range();
   // About how much the table files hold of a range, without the values in blob files.
   std::uint64_t table_bytes_between(std::string_view from, std::string_view to) const;
   // For a range of small keys, which is worth a compaction only if it is a fair share of them all.
-  void note_erased_table_bytes(std::uint64_t bytes) { erased_table_bytes_ += bytes; }
+  void note_erased_table_bytes(std::uint64_t bytes) {
+    erased_table_bytes_ += bytes;
+    noted_.table_bytes += bytes;
+  }
+  // What the writing thread has noted since it last asked, for followers to note too.
+  struct Garbage {
+    std::uint64_t bytes = 0;
+    std::uint64_t table_bytes = 0;
+  };
+  Garbage take_noted_garbage() { return std::exchange(noted_, {}); }
   // Gives back the space of deleted data, if there is enough to be worth the work.
   void reclaim_space(bool disk_is_low);
   // Makes a reclaim_space() that is running return soon. No write may follow.
@@ -137,6 +164,9 @@ class Database {
   std::uint64_t much_garbage_;  // Less is not worth a compaction.
   std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> db_;
+  std::function<void(Batch&)> detour_;
+  Garbage noted_;
+  std::mutex checkpoint_mutex_;
   std::atomic<bool> has_checkpoint_{false};
   std::atomic<std::uint64_t> garbage_bytes_{0};
   std::atomic<std::uint64_t> erased_table_bytes_{0};

@@ -3,6 +3,7 @@
 #include "storage/backlog_reader.hpp"
 #include "storage/backup.hpp"
 #include "storage/records.hpp"
+#include "storage/replica/identity.hpp"
 #include "storage/sweeper.hpp"
 
 namespace storage {
@@ -23,27 +24,33 @@ Space space_of(const routing::Change& change) {
 
 // One space.
 struct Engine::Part {
-  Part(Space space, Engine& engine)
-      : database(space,
-                 space == Space::durable ? engine.directory_.durable() : engine.directory_.spill(),
-                 engine.settings_, space == Space::durable ? &engine.witness_ : nullptr),
-        builder(database, engine.last_body_id_),
-        sweeper(database, builder) {}
+  Part(Database& store, BodyId& last_body_id)
+      : database(store), builder(database, last_body_id), sweeper(database, builder) {}
 
-  Database database;
+  Database& database;
   BatchBuilder builder;
   Sweeper sweeper;
 };
 
 Engine::Engine(Settings settings)
-    : settings_(std::move(settings)),
-      directory_(settings_.directory),
-      ballast_(directory_.ballast(), settings_.ballast),
-      witness_(directory_.witness(), settings_),
-      durable_(std::make_unique<Part>(Space::durable, *this)) {
+    : own_vault_(std::make_unique<Vault>(std::move(settings))), vault_(*own_vault_) {
+  require_single_node(vault_.directory.root());
+  vault_.open();
+  take_up();
+  vault_.witness().note_commit(commit_number_);
+}
+
+Engine::Engine(Vault& vault, std::shared_ptr<routing::Allowances> allowances)
+    : vault_(vault), allowances_(std::move(allowances)) {
+  std::error_code ignored;
+  std::filesystem::remove_all(vault.directory.spill(), ignored);
+  take_up();
+}
+
+void Engine::take_up() {
+  durable_ = std::make_unique<Part>(vault_.database(), last_body_id_);
   last_body_id_ = read_number(durable_->database, Key{Tag::last_body_id});
   commit_number_ = read_number(durable_->database, Key{Tag::commit_number});
-  witness_.note_commit(commit_number_);
   durable_->builder.erase_unfinished_bodies();
 }
 
@@ -77,13 +84,14 @@ std::vector<routing::SetRecord> Engine::records() const {
 routing::Page Engine::read(HostId host, const routing::Read& request) const {
   const Part* const spill = spill_;
   return read_page(durable_->database, spill == nullptr ? nullptr : &spill->database, host, request,
-                   *settings_.allowances);
+                   *allowances_);
 }
 
 Engine::Part& Engine::part(Space space) {
   if (space == Space::durable) return *durable_;
   if (!spill_owner_) {
-    spill_owner_ = std::make_unique<Part>(Space::spill, *this);
+    spill_database_ = std::make_unique<Database>(space, vault_.directory.spill(), vault_.settings);
+    spill_owner_ = std::make_unique<Part>(*spill_database_, last_body_id_);
     spill_ = spill_owner_.get();
   }
   return *spill_owner_;
@@ -104,7 +112,10 @@ void Engine::commit(std::span<const HostChanges> batches) {
     const auto started = std::chrono::steady_clock::now();
     builder.write(/*sync=*/true);
     sync_times_.add(std::chrono::steady_clock::now() - started);
-    witness_.note_commit(commit_number_);
+    if (!is_replicated()) vault_.witness().note_commit(commit_number_);
+  } else if (is_replicated()) {
+    // Nothing is written, but the followers show that this node still leads.
+    durable_->database.write(builder.batch(), /*sync=*/true);
   }
   if (spill_owner_) spill_owner_->builder.write(/*sync=*/false);
 }
@@ -120,13 +131,13 @@ std::uint64_t Engine::back_up(const std::filesystem::path& target, std::uint64_t
 }
 
 void Engine::reclaim_space() {
-  const bool disk_is_low = settings_.allowances->disk_is_low;
-  durable_->database.reclaim_space(disk_is_low);
+  const bool disk_is_low = allowances_->disk_is_low;
+  if (!is_replicated()) durable_->database.reclaim_space(disk_is_low);
   if (Part* const spill = spill_) spill->database.reclaim_space(disk_is_low);
 }
 
 void Engine::stop_background_work() {
-  durable_->database.stop_background_work();
+  if (!is_replicated()) durable_->database.stop_background_work();
   if (Part* const spill = spill_) spill->database.stop_background_work();
 }
 

@@ -5,11 +5,9 @@
 #include <span>
 
 #include "routing/changes.hpp"
-#include "storage/ballast.hpp"
-#include "storage/data_directory.hpp"
 #include "storage/sync_times.hpp"
 #include "storage/types.hpp"
-#include "storage/witness.hpp"
+#include "storage/vault.hpp"
 
 namespace storage {
 
@@ -25,7 +23,10 @@ struct HostChanges {
 // One thread may call commit() and sweep(), one reclaim_space(), and any the rest.
 class Engine {
  public:
+  // Refuses the directory of a cluster's member.
   explicit Engine(Settings settings);
+  // On a replica's open store, whose writes are diverted. The replica gives back its space.
+  Engine(Vault& vault, std::shared_ptr<routing::Allowances> allowances);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
@@ -39,7 +40,7 @@ class Engine {
   // Writes all the batches with one sync, or with none if nothing in them is durable.
   void commit(std::span<const HostChanges> batches);
   const SyncTimes& sync_times() const { return sync_times_; }
-  Ballast& ballast() { return ballast_; }
+  Ballast& ballast() { return vault_.ballast; }
 
   bool has_sweeping() const;
   // Reclaims a slice of what has been discarded. Requires: has_sweeping().
@@ -58,15 +59,18 @@ class Engine {
 
   Part& part(routing::Space space);
 
-  Settings settings_;
-  DataDirectory directory_;
-  Ballast ballast_;
-  Witness witness_;
+  void take_up();
+  bool is_replicated() const { return own_vault_ == nullptr; }
+
+  std::unique_ptr<Vault> own_vault_;
+  Vault& vault_;
+  std::shared_ptr<routing::Allowances> allowances_ = vault_.settings.allowances;
   BodyId last_body_id_ = 0;
   std::uint64_t commit_number_ = 0;
   SyncTimes sync_times_;
   std::unique_ptr<Part> durable_;
-  std::unique_ptr<Part> spill_owner_;  // Opened when it is first written to.
+  std::unique_ptr<Database> spill_database_;  // Opened when it is first written to.
+  std::unique_ptr<Part> spill_owner_;
   std::atomic<Part*> spill_{nullptr};
 };
 

@@ -12,6 +12,7 @@
 namespace storage {
 
 enum class Tag : std::uint8_t {
+  applied = 'A',
   binding = 'B',
   commit_number = 'C',
   exchange = 'E',

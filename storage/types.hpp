@@ -37,6 +37,12 @@ class DiskFullError : public StorageError {
   using StorageError::StorageError;
 };
 
+// A cluster's leader cannot have a write replicated. It may yet take effect.
+class UnavailableError : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
 // A read has been put off, since its large bodies do not fit in memory now.
 struct NoRoom : std::exception {};
 
@@ -47,6 +53,7 @@ struct Settings {
   std::shared_ptr<rocksdb::FileSystem> file_system;  // Null for the real one.
   int open_files = 512;                              // For each of the two databases.
   std::uint64_t ballast = 0;
+  std::uint64_t log_kept = 256 * routing::mib;  // By a replica, for followers that are behind.
   std::shared_ptr<routing::Allowances> allowances = std::make_shared<routing::Allowances>();
 };
 

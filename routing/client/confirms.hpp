@@ -15,6 +15,8 @@ class Confirms {
 
   // The next publish's answer, to be sent once `after` is committed.
   void add(bool accepted, CommitId after) {
+    if (link_.context().settings.commits_for_every_confirm)
+      after = link_.context().journal.pending();
     ++last_added_;
     link_.count_publish(MessageStat::publish_to_confirm);
     if (!runs_.empty() && runs_.back().accepted == accepted && after <= runs_.back().after) {

@@ -5,6 +5,8 @@
 #include "server/catalog/record_survey.hpp"
 #include "server/log.hpp"
 #include "storage/check/directory.hpp"
+#include "storage/replica/commit_log.hpp"
+#include "storage/replica/identity.hpp"
 
 namespace server::cli {
 namespace {
@@ -34,6 +36,12 @@ Report examine(const Directory& directory, const Keep& keep) {
     report.add("{} is damaged or missing", (directory.path() / "FORMAT").string());
   }
   examine(directory.path(), keep, report);
+  try {
+    storage::Identity::read(directory.path() / "MEMBER");
+    storage::CommitLog::verify(directory.path() / "store");
+  } catch (const storage::DamageError& damage) {
+    report.add("{}", damage.what());
+  }
   return report;
 }
 
@@ -96,6 +104,12 @@ int run(const fs::path& path, bool may_repair) {
 
   const Report report = or_refuse([&] { return examine(directory, keep_nothing); });
   if (!report.is_sound() && may_repair) {
+    if (fs::exists(path / "MEMBER")) {
+      throw std::invalid_argument(fmt::format(
+          "{} is damaged, and a cluster member's. Empty it, and the leader fills it again. If it "
+          "is the last copy, run leveret detach on it first, or else delete its file MEMBER",
+          path.string()));
+    }
     repair(directory);
     return EXIT_SUCCESS;
   }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "amqp/wire.hpp"
+#include "server/cli/cluster_values.hpp"
 #include "server/cli/setting_sources.hpp"
 #include "server/cli/values.hpp"
 #include "server/runtime/machine.hpp"
@@ -21,6 +22,7 @@ constexpr std::array<Text, 4> log_levels{"debug", "info", "warning", "error"};
 constexpr std::array<Text, 2> log_formats{"text", "json"};
 constexpr std::array<Text, 3> certificate_demands{"none", "amqp", "all"};
 constexpr std::array<Text, 3> certificate_names{"dn", "cn", "san"};
+constexpr std::array<Text, 2> cluster_sizes{"3", "5"};
 constexpr std::array<Text, 2> truths{"false", "true"};
 
 Settings::Port parse_port(Text text) {
@@ -103,6 +105,40 @@ constexpr auto serve_settings = std::to_array<Setting>({
      [](Settings& s, Text text) { s.amqp_balancers = parse_networks(text); }},
     {"http-proxy-from", "NETS", "", "The same for the HTTP and HTTPS ports",
      [](Settings& s, Text text) { s.http_balancers = parse_networks(text); }},
+    {"cluster-etcd", "URLS", "",
+     "etcd's members, as http://HOST:PORT,...; it makes this node a cluster's",
+     [](Settings& s, Text text) { s.cluster.etcd.endpoints = parse_etcd_urls(text); }},
+    {"cluster-name", "NAME", "leveret", "Tells clusters apart that share an etcd",
+     [](Settings& s, Text text) { s.cluster.name = parse_plain_name(text); }},
+    {"cluster-size", "N", "3", "The number of members: 3 or 5",
+     [](Settings& s, Text text) { s.cluster.size = 3 + 2 * parse_choice(text, cluster_sizes); }},
+    {"node-name", "NAME", "", "This node's name, if not the host's",
+     [](Settings& s, Text text) {
+       s.cluster.node_name = text.empty() ? "" : parse_plain_name(text);
+     }},
+    {"cluster-port", "N", "25672", "The port for the other members; 0 picks a free one",
+     [](Settings& s, Text text) {
+       s.cluster.port = static_cast<std::uint16_t>(parse_number(text, 0, UINT16_MAX));
+     }},
+    {"cluster-advertise", "HOST", "", "Where the others reach this node, if not at --bind",
+     [](Settings& s, Text text) {
+       s.cluster.advertised_host = text.empty() ? s.bind_address : parse_host(text);
+     }},
+    {"cluster-secret-file", "FILE", "", "Holds the secret that all members share",
+     [](Settings& s, Text text) { s.cluster.secret = text.empty() ? "" : read_secret(text); }},
+    {"cluster-tls", "", "false", "Use TLS between the members, with --tls-cert",
+     [](Settings& s, Text text) { s.cluster.uses_tls = parse_choice(text, truths) == 1; }},
+    {"cluster-etcd-ca", "FILE", "", "The authorities of an https etcd, if not the system's",
+     [](Settings& s, Text text) { s.cluster.etcd.authorities = text; }},
+    {"cluster-etcd-cert", "FILE", "", "A client certificate to show etcd",
+     [](Settings& s, Text text) { s.cluster.etcd.certificate = text; }},
+    {"cluster-etcd-key", "FILE", "", "That certificate's private key",
+     [](Settings& s, Text text) { s.cluster.etcd.key = text; }},
+    {"cluster-etcd-login-file", "FILE", "", "Holds USER:PASSWORD for etcd",
+     [](Settings& s, Text text) {
+       if (text.empty()) return;
+       std::tie(s.cluster.etcd.user, s.cluster.etcd.password) = read_login(text);
+     }},
     {"default-user", "NAME", "", "A new data directory's administrator, if not guest",
      [](Settings& s, Text text) { s.first_account.user = parse_name(text); },
      "RABBITMQ_DEFAULT_USER"},
@@ -153,7 +189,7 @@ void check_together(const Settings& result, const GivenSettings& given) {
   const bool has_tls = !tls.certificate.empty();
   const bool has_authorities = !tls.authorities.empty();
   require(has_tls, "tls-cert", !tls.key.empty(), "--tls-key");
-  require(has_tls, "tls-cert", result.amqps_port || result.https_port,
+  require(has_tls, "tls-cert", result.amqps_port || result.https_port || result.cluster.uses_tls,
           "--amqps-port or --https-port to be on");
   require(!tls.key.empty(), "tls-key", has_tls, "--tls-cert");
   require(has_authorities, "tls-ca", has_tls, "--tls-cert");
@@ -161,6 +197,24 @@ void check_together(const Settings& result, const GivenSettings& given) {
   require(result.https_port.has_value(), "https-port", has_tls, "--tls-cert");
   require(tls.require != RequireCertificate::none, "tls-require-cert", has_authorities, "--tls-ca");
   require(true, "tls-login-from", has_authorities, "--tls-ca");
+
+  const ClusterSettings& cluster = result.cluster;
+  const EtcdSettings& etcd = cluster.etcd;
+  for (const auto& [name, value] : given) {
+    require(name.starts_with("cluster-") && name != "cluster-etcd" && !value.text.empty(), name,
+            cluster.is_on(), "--cluster-etcd");
+  }
+  require(cluster.is_on(), "cluster-etcd", !cluster.secret.empty(), "--cluster-secret-file");
+  require(cluster.is_on(), "cluster-etcd",
+          cluster.advertised_host != "0.0.0.0" && cluster.advertised_host != "::",
+          "--cluster-advertise, since --bind is every address");
+  require(cluster.uses_tls, "cluster-tls", has_tls, "--tls-cert");
+  const bool has_https = std::ranges::any_of(etcd.endpoints, &EtcdSettings::Endpoint::uses_tls);
+  require(!etcd.authorities.empty(), "cluster-etcd-ca", has_https,
+          "an https URL in --cluster-etcd");
+  require(!etcd.certificate.empty(), "cluster-etcd-cert", has_https && !etcd.key.empty(),
+          "--cluster-etcd-key, and an https URL in --cluster-etcd");
+  require(!etcd.key.empty(), "cluster-etcd-key", !etcd.certificate.empty(), "--cluster-etcd-cert");
 }
 
 }  // namespace
@@ -177,8 +231,10 @@ std::optional<Settings> read_serve_settings(int argc, const char* const* argv) {
     try {
       setting.apply(result, value.text);
     } catch (const std::invalid_argument& expected) {
-      throw std::invalid_argument(
-          fmt::format("{}: expected {}, got '{}'", value.source, expected.what(), value.text));
+      // Such a URL may hold a password.
+      const bool is_private = setting.name == "cluster-etcd" && value.text.find('@') != Text::npos;
+      throw std::invalid_argument(fmt::format("{}: expected {}, got '{}'", value.source,
+                                              expected.what(), is_private ? "..." : value.text));
     }
   }
   check_together(result, *given);

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "server/net/https_client.hpp"
+
 namespace ctl {
 namespace {
 
@@ -12,15 +14,9 @@ using Clock = std::chrono::steady_clock;
 std::unique_ptr<httplib::ClientImpl> client_for(const Endpoint& endpoint) {
   if (!endpoint.uses_tls)
     return std::make_unique<httplib::ClientImpl>(endpoint.host, endpoint.port);
-  auto client = std::make_unique<httplib::SSLClient>(endpoint.host, endpoint.port,
-                                                     endpoint.certificate, endpoint.key);
-  if (!client->is_valid()) refuse("--tls-cert and --tls-key are not a PEM certificate and its key");
-  client->set_ca_cert_path(endpoint.authorities);
-  // The library's own check would accept a common name that the alternative names contradict.
-  X509_VERIFY_PARAM* const wanted = SSL_CTX_get0_param(client->ssl_context());
-  if (X509_VERIFY_PARAM_set1_ip_asc(wanted, endpoint.host.c_str()) != 1) {
-    X509_VERIFY_PARAM_set1_host(wanted, endpoint.host.data(), endpoint.host.size());
-  }
+  auto client = server::https_client(endpoint.host, endpoint.port, endpoint.certificate,
+                                     endpoint.key, endpoint.authorities);
+  if (!client) refuse("--tls-cert and --tls-key are not a PEM certificate and its key");
   return client;
 }
 

@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include <asio/executor_work_guard.hpp>
+#include <asio/post.hpp>
+
 #include "server/http/session.hpp"
 #include "server/net/listener.hpp"
 
@@ -34,7 +37,6 @@ void Server::listen(const ListeningSocket& socket, Greeting greeting, Planner pl
 }
 
 void Server::start() {
-  if (ports_.empty()) return;
   for (const auto& port : ports_) {
     port->listener.start([this, &planner = port->planner]() -> Listener::Seat {
       return {commons_->io, [this, &planner](Stream&& stream, Peer&& peer) {
@@ -48,8 +50,17 @@ void Server::start() {
     commons_->pools.try_emplace(Workers::reading, 4);
     commons_->pools.try_emplace(Workers::changing, 4);
     commons_->pools.try_emplace(Workers::health, 2);
+    const auto has_no_end = asio::make_work_guard(commons_->io);
     commons_->io.run();
   }};
+}
+
+void Server::adopt(const Planner& planner, Stream&& stream, Peer&& peer) {
+  stream.move_to(commons_->io);
+  asio::post(commons_->io,
+             [this, &planner, stream = std::move(stream), peer = std::move(peer)]() mutable {
+               admit(planner, std::move(stream), std::move(peer));
+             });
 }
 
 void Server::stop() {

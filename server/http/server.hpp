@@ -25,6 +25,8 @@ class Server {
 
   void listen(const ListeningSocket& socket, Greeting greeting, Planner planner);
   void start();
+  // Takes a connection that another has greeted. Any thread may call it; `planner` must outlast it.
+  void adopt(const Planner& planner, Stream&& stream, Peer&& peer);
   // Waits for the work under way, which needs the hosts' loops to be running.
   void stop();
 

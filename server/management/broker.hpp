@@ -19,6 +19,9 @@ class Catalog;
 class Hosts;
 class Monitor;
 class TlsContext;
+namespace cluster {
+class Tenure;
+}
 namespace access {
 class Gate;
 }
@@ -46,6 +49,7 @@ struct Broker {
   storage::Engine& engine;
   const TlsContext* tls;
   const std::vector<Listening>& listeners;
+  const cluster::Tenure* tenure;  // Null on a single node.
   Tokens tokens;
   std::shared_ptr<routing::Quota> large_sorts = std::make_shared<routing::Quota>(2);
   std::mutex backing_up;

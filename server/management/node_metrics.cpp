@@ -2,7 +2,9 @@
 
 #include "server/access/gate.hpp"
 #include "server/catalog/lookups.hpp"
+#include "server/cluster/tenure.hpp"
 #include "server/identity.hpp"
+#include "server/management/cluster_views.hpp"
 #include "server/runtime/monitor.hpp"
 #include "storage/engine.hpp"
 
@@ -170,6 +172,7 @@ void add_node_metrics(Exposition& out, const Broker& broker, const HostReport& r
           broker.gate.failed_logins(), protocol);
   add_message_counters(out, report);
   add_resources(out, broker);
+  if (broker.tenure != nullptr) add_cluster_metrics(out, broker.tenure->status());
 }
 
 }  // namespace server::management

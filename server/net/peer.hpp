@@ -19,6 +19,7 @@ struct Peer {
   bool is_loopback = false;
   std::shared_ptr<const routing::TlsFacts> tls;
   std::string certified_user;  // Whom a verified client certificate names.
+  std::string forwarded_by;    // The follower that it has connected to, if it has.
 };
 
 }  // namespace server

@@ -75,6 +75,12 @@ bool Stream::must_wait(int outcome) const {
   return cause == SSL_ERROR_WANT_READ || cause == SSL_ERROR_WANT_WRITE;
 }
 
+void Stream::move_to(asio::io_context& io) {
+  const auto protocol = socket_.local_endpoint().protocol();
+  socket_ = {io, protocol, socket_.release()};
+  socket_.non_blocking(true);
+}
+
 void Stream::end_sending() {
   if (tls_) SSL_shutdown(tls_.get());
   std::error_code ignored;

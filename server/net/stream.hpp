@@ -1,5 +1,6 @@
 #pragma once
 
+#include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <optional>
 #include <span>
@@ -18,6 +19,9 @@ class Stream {
   explicit Stream(asio::ip::tcp::socket socket) : socket_(std::move(socket)) {}
 
   void start_tls(const TlsContext& context, ClientCertificate wanted);
+  void start_tls_as_peer(const TlsContext& context) {
+    tls_ = context.open_peer_session(descriptor());
+  }
   // What the handshake waits for; empty once it is done. Throws std::runtime_error if it fails.
   std::optional<asio::socket_base::wait_type> shake_hands();
   const SSL* tls() const { return tls_.get(); }
@@ -31,6 +35,9 @@ class Stream {
   void wait(asio::socket_base::wait_type what, Handler&& handler) {
     socket_.async_wait(what, std::forward<Handler>(handler));
   }
+  int descriptor() { return socket_.native_handle(); }
+  // Has another loop wait for it. Requires: nothing waits now.
+  void move_to(asio::io_context& io);
   bool is_open() const { return socket_.is_open(); }
   void end_sending();
   void close();

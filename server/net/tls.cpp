@@ -19,7 +19,7 @@ void require(bool succeeded, std::string_view what, const std::string& path) {
 
 std::shared_ptr<SSL_CTX> load(const TlsSettings& settings) {
   ERR_clear_error();
-  std::shared_ptr<SSL_CTX> owner{SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
+  std::shared_ptr<SSL_CTX> owner{SSL_CTX_new(TLS_method()), SSL_CTX_free};
   SSL_CTX* const context = owner.get();
   if (context == nullptr) throw std::runtime_error("cannot set up TLS: " + take_tls_failure());
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
@@ -137,6 +137,12 @@ TlsSession TlsContext::open_session(int socket, ClientCertificate wanted) const 
     SSL_set_verify(session.get(), SSL_VERIFY_PEER | strictness, nullptr);
   }
   SSL_set_accept_state(session.get());
+  return session;
+}
+
+TlsSession TlsContext::open_peer_session(int socket) const {
+  TlsSession session = open_session(socket, ClientCertificate::not_asked);
+  SSL_set_connect_state(session.get());
   return session;
 }
 

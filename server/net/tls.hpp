@@ -32,6 +32,8 @@ class TlsContext {
 
   // Throws std::runtime_error if OpenSSL is out of memory.
   TlsSession open_session(int socket, ClientCertificate wanted) const;
+  // As the client, to another member. Its certificate is not checked: the cluster's secret is.
+  TlsSession open_peer_session(int socket) const;
   // Requires: the handshake is done.
   void describe(const SSL& session, Peer& peer) const;
 

@@ -80,6 +80,7 @@ std::shared_ptr<HostRunner> Hosts::open(const std::string& name, storage::HostId
       .overrun_memory = budgets_.writes,
       .allowances = budgets_.allowances,
       .consumer_timeout = settings_.consumer_timeout,
+      .commits_for_every_confirm = settings_.cluster.is_on(),
       .rules = std::move(rules),
       .quotas_of = [this](const std::string& user) { return quotas_of(user); }};
   auto host =

@@ -32,6 +32,8 @@ class Hosts {
   // leaves the clients to the caller. The loops must still be running.
   void stop();
   std::exception_ptr failure() const;
+  // As if the store had failed.
+  void halt(const std::exception_ptr& failure);
 
   // Recovers a host and starts it. Until it is listed, find() and all() do not give it.
   std::shared_ptr<HostRunner> open(const std::string& name, storage::HostId id,
@@ -61,7 +63,6 @@ class Hosts {
   std::shared_ptr<HostRunner> with_id(storage::HostId id) const;
   std::vector<std::shared_ptr<HostRunner>> all_open() const;
   void on_committed(storage::HostId host, routing::CommitId id);
-  void halt(const std::exception_ptr& failure);
 
   const EventLoops& loops_;
   storage::Engine& engine_;

@@ -20,12 +20,14 @@ std::chrono::milliseconds time_to_fill(std::uint64_t room) {
 }  // namespace
 
 Monitor::Monitor(const Settings& settings, const EventLoops& loops, Hosts& hosts,
-                 storage::Ballast& ballast, Headroom& headroom)
+                 storage::Ballast& ballast, Headroom& headroom,
+                 std::function<std::uint64_t()> free_elsewhere)
     : settings_(settings),
       loops_(loops),
       hosts_(hosts),
       ballast_(ballast),
       headroom_(headroom),
+      free_elsewhere_(std::move(free_elsewhere)),
       // Publishers must stop before the ballast is needed.
       disk_free_limit_(std::max(settings.disk_free_limit, 2 * ballast.size())) {}
 
@@ -44,7 +46,8 @@ std::chrono::milliseconds Monitor::tick() {
 }
 
 std::chrono::milliseconds Monitor::check_disk() {
-  const std::uint64_t free = ballast_.review(storage::free_space_at(settings_.data_directory));
+  const std::uint64_t free = std::min(
+      free_elsewhere_(), ballast_.review(storage::free_space_at(settings_.data_directory)));
   const bool is_low = free < disk_free_limit_;
   disk_free_ = free;
   headroom_.disk_room = free - std::min(free, ballast_.size());

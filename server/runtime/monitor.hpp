@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -27,8 +28,10 @@ struct Alarm {
 // memory, and a store that has stalled.
 class Monitor {
  public:
+  // `free_elsewhere` gives the least free space on the other disks that each write goes to.
   Monitor(const Settings& settings, const EventLoops& loops, Hosts& hosts,
-          storage::Ballast& ballast, Headroom& headroom);
+          storage::Ballast& ballast, Headroom& headroom,
+          std::function<std::uint64_t()> free_elsewhere);
 
   // Does the periodic work, and returns how soon it should be called again. For one thread.
   std::chrono::milliseconds tick();
@@ -61,6 +64,7 @@ class Monitor {
   Hosts& hosts_;
   storage::Ballast& ballast_;
   Headroom& headroom_;
+  std::function<std::uint64_t()> free_elsewhere_;
   const std::uint64_t disk_free_limit_;
   MemoryGauge gauge_;
   const Clock::time_point started_at_ = Clock::now();

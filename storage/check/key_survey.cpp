@@ -71,6 +71,7 @@ bool is_well_formed(std::string_view key) {
     case Tag::binding:
     case Tag::exchange: return size > host;
     case Tag::record: return true;
+    case Tag::applied:
     case Tag::commit_number:
     case Tag::last_body_id: return size == 0;
     case Tag::last_queue_id: return size == host;

@@ -49,6 +49,7 @@ class Broker:
         self.flags = list(flags)
         self.env = dict(env or {})
         self.omit = omit
+        self.launcher: list[str] = []  # A command that the broker's is appended to.
         self.url = ""
         self.http_url = ""
         self.tls_url = ""
@@ -74,7 +75,7 @@ class Broker:
     def launch(self) -> subprocess.Popen[bytes]:
         """Starts the process, and does not wait for it."""
         assert not self._process, "the broker is already running"
-        command = [str(self.binary), "serve", *self.flags]
+        command = [*self.launcher, str(self.binary), "serve", *self.flags]
         defaults = {"--data-dir": self.data_dir, "--amqp-port": 0, "--http-port": 0,
                     "--threads": self.threads}
         if "--tls-cert" in self.flags:

@@ -20,6 +20,9 @@ add_executable(unit_tests
   routing_test.cpp
   silence_test.cpp
   simulation/clients.cpp
+  simulation/cluster/cluster_test.cpp
+  simulation/cluster/site.cpp
+  simulation/cluster/world.cpp
   simulation/faulty_file_system.cpp
   simulation/history.cpp
   simulation/jobs/crew.cpp

@@ -44,6 +44,7 @@ class Disk {
   void sweep_all();
   // Closes the engine, and counts the durable keys that hold messages or serve them.
   std::map<storage::Tag, std::size_t> message_keys();
+  const storage::Settings& settings() const { return settings_; }
   std::filesystem::path store_path() const { return settings_.directory / "store"; }
 
   Syncs syncs;

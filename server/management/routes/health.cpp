@@ -1,5 +1,6 @@
 // Health checks. But for is-alive, those that ask whether the broker works fail during an alarm.
 
+#include "server/cluster/tenure.hpp"
 #include "server/identity.hpp"
 #include "server/management/listing.hpp"
 #include "server/net/tls.hpp"
@@ -75,6 +76,30 @@ Response check_readiness(Call& call) {
   return files.status == 200 ? check_all_hosts(call) : files;
 }
 
+// Whether the cluster can do without the node that was asked.
+Response check_quorum(Call& call) {
+  // As in RabbitMQ, a node that stands alone has no quorum to endanger.
+  if (call.broker.tenure == nullptr) return passed({{"reason", "single node cluster"}});
+  const std::string& via = call.request.peer.forwarded_by;
+  const std::string& asked = via.empty() ? node_name() : via;
+  const cluster::Status status = call.broker.tenure->status();
+  const auto others = std::ranges::count_if(status.members, [&](const auto& member) {
+    return member.is_in_sync && member.is_running && member.name != asked;
+  });
+  if (std::cmp_greater(others, status.size / 2)) return passed();
+  return failed(
+      fmt::format("without {}, {} of {} members are in sync", asked, others, status.size));
+}
+
+Response check_in_sync(Call& call) {
+  if (call.broker.tenure == nullptr) return passed({{"reason", "single node cluster"}});
+  const cluster::Status status = call.broker.tenure->status();
+  if (status.count_in_sync() < status.size) {
+    return failed(fmt::format("{} of {} members are in sync", status.count_in_sync(), status.size));
+  }
+  return status.reaches_etcd ? passed() : failed("the leader cannot reach etcd");
+}
+
 Response check_certificate(Call& call) {
   const std::map<std::string, double> days_in{
       {"days", 1}, {"weeks", 7}, {"months", 30.4375}, {"years", 365.25}};
@@ -137,9 +162,8 @@ Routes health_routes() {
           {"GET", "health/checks/is-in-service", open, check_all_hosts},
           {"GET", "health/checks/ready-to-serve-clients", open, check_readiness},
           {"GET", "health/checks/below-node-connection-limit", open, check_files},
-          // As in RabbitMQ, a node that stands alone has no quorum to endanger.
-          {"GET", "health/checks/node-is-quorum-critical", any,
-           [](Call&) { return passed({{"reason", "single node cluster"}}); }},
+          {"GET", "health/checks/node-is-quorum-critical", any, check_quorum},
+          {"GET", "health/checks/cluster-in-sync", open, check_in_sync},
           {"GET", "health/checks/certificate-expiration/{within}/{unit}", any, check_certificate},
           {"GET", "health/checks/port-listener/{port}", any, check_port},
           {"GET", "health/checks/protocol-listener/{protocols}", any, check_protocols}};

@@ -6,7 +6,9 @@
 
 #include "routing/exchange/exchange.hpp"
 #include "server/catalog/lookups.hpp"
+#include "server/cluster/tenure.hpp"
 #include "server/identity.hpp"
+#include "server/management/cluster_views.hpp"
 #include "server/management/listing.hpp"
 #include "server/management/views.hpp"
 #include "server/runtime/hosts.hpp"
@@ -108,6 +110,33 @@ Json node_view(const Broker& broker) {
   return object;
 }
 
+// Of the others, the leader knows only their place in the cluster and their free disk.
+std::vector<Json> node_views(const Broker& broker) {
+  if (broker.tenure == nullptr) return std::vector<Json>(1, node_view(broker));
+  std::vector<Json> views;
+  for (const cluster::MemberStatus& member : broker.tenure->status().members) {
+    Json& view = views.emplace_back(member.leads ? node_view(broker) : Json::object());
+    view.update(member_view(member));
+    if (member.leads) continue;
+    view.update({{"type", "disc"}, {"partitions", Json::array()}});
+    if (member.disk_free)
+      view["disk_free_alarm"] = *member.disk_free < broker.monitor.disk_free_limit();
+  }
+  return views;
+}
+
+Response get_node(Call& call) {
+  for (const Json& view : node_views(call.broker)) {
+    if (view.at("name") == call["node"]) return show(call, view);
+  }
+  throw no_such_object();
+}
+
+Response get_cluster(Call& call) {
+  if (call.broker.tenure == nullptr) throw Refused{404, "not_found", "this node is in no cluster"};
+  return show(call, cluster_view(call.broker.tenure->status()));
+}
+
 void require_this_node(const Call& call) {
   if (call["node"] != node_name()) throw no_such_object();
 }
@@ -135,12 +164,9 @@ Routes node_routes() {
       {"GET", "overview", Role::management, overview},
       {"GET", "version", Role::management, [](Call&) { return json_response(rabbitmq_version); }},
       {"GET", "nodes", Role::monitoring,
-       [](Call& call) { return list(call, std::vector<Json>(1, node_view(call.broker))); }},
-      {"GET", "nodes/{node}", Role::monitoring,
-       [](Call& call) {
-         require_this_node(call);
-         return show(call, node_view(call.broker));
-       }},
+       [](Call& call) { return list(call, node_views(call.broker)); }},
+      {"GET", "nodes/{node}", Role::monitoring, get_node},
+      {"GET", "cluster", Role::monitoring, get_cluster},
       {"GET", "nodes/{node}/memory", Role::monitoring, node_memory},
       // Leveret has no flags to enable, nothing deprecated, and no plugins.
       {"GET", "feature-flags", Role::management, none},

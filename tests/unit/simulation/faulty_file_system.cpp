@@ -163,7 +163,11 @@ class FaultyFileSystem final : public rocksdb::FileSystemWrapper {
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
                       IODebugContext* debug) override {
     const auto rename = [&] { return target()->RenameFile(from, to, options, debug); };
-    if (!machine_.is_in_store(from)) return rename();
+    if (!machine_.is_in_store(from)) {
+      IOStatus status = rename();
+      if (machine_.is_in_store(to)) machine_.reload_store();
+      return status;
+    }
     return change(machine_, from, Operation::write, rename, [&](CachedDirectory& store) {
       store.rename(fs::path{from}.filename(), fs::path{to}.filename());
     });

@@ -64,6 +64,19 @@ bool Machine::is_in_store(const fs::path& path) const {
   return path.native().starts_with(root_.native() + "/store");
 }
 
+void Machine::reload_store() {
+  const std::lock_guard lock{mutex_};
+  store_ = {};
+  for (const auto& entry : fs::directory_iterator{root_ / "store"}) {
+    std::ostringstream content;
+    content << std::ifstream{entry.path()}.rdbuf();
+    const FileRef file = store_.create(entry.path().filename());
+    file->write(0, content.view());
+    file->sync();
+  }
+  store_.sync();
+}
+
 void Machine::plan(Fault fault, Phase phase, std::size_t spared) {
   const std::lock_guard lock{mutex_};
   plan_ = {fault, phase, spared};

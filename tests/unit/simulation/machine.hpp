@@ -53,6 +53,8 @@ class Machine {
 
   // For the file system. False if the operation has failed. Requires: is_in_store(path).
   bool operate(const std::filesystem::path& path, Operation operation, const Work& work);
+  // Another directory, whose files are all synced, has taken the store's place.
+  void reload_store();
   bool is_in_store(const std::filesystem::path& path) const;
 
  private:

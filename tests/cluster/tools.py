@@ -1,0 +1,59 @@
+"""Numbered messages, through any node."""
+
+import contextlib
+
+from pika import spec
+
+from support import wire
+from support.raw import RawClient
+from support.waiting import wait_until
+
+
+@contextlib.contextmanager
+def client_of(node):
+    client = RawClient(node.url)
+    try:
+        yield client.open()
+    finally:
+        client.drop()
+
+
+def put(node, numbers, queue="q", size=0):
+    """Returns once all are confirmed."""
+    with client_of(node) as client:
+        client.call(spec.Queue.Declare(queue=queue, durable=True))
+        client.publish_confirmed(queue, ((b"%d" % number + b" " * size, wire.PERSISTENT)
+                                         for number in numbers))
+
+
+def take_all(node, queue="q"):
+    with client_of(node) as client:
+        count = client.message_count(queue)
+        client.consume(queue, no_ack=True)
+        numbers = [int(client.read_delivery().body) for _ in range(count)]
+        client.close()
+        return numbers
+
+
+def refusal_at(node):
+    """The text with which the node turns a client away; None if it lets one in."""
+    client = RawClient(node.url)
+    try:
+        client.send_bytes(wire.PROTOCOL_HEADER)
+        method = client.read_method(0)
+        return method.reply_text if isinstance(method, spec.Connection.Close) else None
+    finally:
+        client.drop()
+
+
+def await_refusal(node, cause):
+    wait_until(lambda: cause in (refusal_at(node) or ""), f"a refusal with '{cause}'")
+
+
+def cause_of_exit(node):
+    """Starts a node that must give up, and returns its last line."""
+    process = node.launch()
+    wait_until(lambda: process.poll() is not None, "the node to give up")
+    node.end()
+    assert process.returncode == 1
+    return node.log.splitlines()[-1]
