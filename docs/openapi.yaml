@@ -110,7 +110,19 @@ components:
         mem_alarm: *flag, disk_free: *count, disk_free_details: *rate, disk_free_limit: *count,
         disk_free_alarm: *flag, fd_used: *count, fd_used_details: *rate, fd_total: *count,
         sockets_used: *count, sockets_used_details: *rate, sockets_total: *count,
-        proc_used: *count, proc_used_details: *rate, proc_total: *count}
+        proc_used: *count, proc_used_details: *rate, proc_total: *count,
+        address: *text, role: &role {enum: [leader, follower]}, in_sync: *flag,
+        lag_entries: &lag {type: [integer, 'null']}, lag_seconds: {type: number}}
+    Member:
+      type: object
+      properties: {
+        name: *text, address: *text, role: *role, running: *flag, in_sync: *flag,
+        lag_entries: *lag, lag_seconds: {type: number}, disk_free: *count}
+    Cluster:
+      type: object
+      properties: {
+        name: *text, size: *count, epoch: *count, etcd_reachable: *flag, leader: *text,
+        in_sync: *texts, members: {type: array, items: {$ref: '#/components/schemas/Member'}}}
     MemoryUse:
       type: object
       properties: {
@@ -524,6 +536,8 @@ x-responses:
                                 items: {$ref: '#/components/schemas/Node'}}}}}}
   Node: &Node {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Node'}}}}}
+  Cluster: &Cluster {default: *refusal, '200': {description: OK, content: {
+    application/json: {schema: {$ref: '#/components/schemas/Cluster'}}}}}
   Memory: &Memory {default: *refusal, '200': {description: OK, content: {
     application/json: {schema: {$ref: '#/components/schemas/Memory'}}}}}
   Nothing: &Nothing {default: *refusal, '200': {description: OK, content: {
@@ -628,9 +642,12 @@ paths:
     get: {summary: The broker's name, x-role: management, parameters: [*columns], responses: *Name}
     put: {summary: Rename the broker, x-role: administrator, requestBody: *NameBody,
           responses: *done}
+  /api/cluster:
+    get: {summary: "Members, roles and lag; 404 on a single node", x-role: monitoring,
+          parameters: [*columns], responses: *Cluster}
   /api/nodes:
-    get: {summary: The one node, x-role: monitoring, parameters: [*listing, *columns],
-          responses: *Nodes}
+    get: {summary: "The node, or each member of its cluster", x-role: monitoring,
+          parameters: [*listing, *columns], responses: *Nodes}
   /api/nodes/{node}:
     parameters: [*node]
     get: {summary: "Memory, disk and files", x-role: monitoring, parameters: [*columns],
@@ -986,7 +1003,10 @@ paths:
   /api/health/checks/below-node-connection-limit:
     get: {summary: Files have not run out, security: [], responses: *health}
   /api/health/checks/node-is-quorum-critical:
-    get: {summary: Always passes, x-role: management, responses: *health}
+    get: {summary: A majority is in sync without this node, x-role: management, responses: *health}
+  /api/health/checks/cluster-in-sync:
+    get: {summary: "All members are in sync, and the leader reaches etcd", security: [],
+          responses: *health}
   /api/health/checks/certificate-expiration/{within}/{unit}:
     parameters: [*within, *unit]
     get: {summary: The certificate outlasts this time, x-role: management, responses: *health}

@@ -164,7 +164,9 @@ def test_every_route_as_each_kind_of_user(broker, own_api, make_client, caller):
             world.furnish("walker")
 
         reply = user.request(method, world.fill_in(route), body)
-        assert reply.status in ((200, 201, 204) if is_allowed else (401,)), (method, route, reply)
+        # This is a single node; tests/cluster/test_operators.py has a cluster's reply.
+        answers = (404,) if route == "/api/cluster" else (200, 201, 204)
+        assert reply.status in (answers if is_allowed else (401,)), (method, route, reply)
         if caller == "no login" and not is_allowed:
             assert reply.body == b"" and "WWW-Authenticate" in reply.headers
         else:
