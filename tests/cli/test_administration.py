@@ -39,7 +39,7 @@ def test_status_counts_what_the_broker_holds(offline, start_broker):
     assert ["Deduplicated", "2"] in lines
     status = cli.json("status")
     assert (status["queue_totals"]["messages"], status["alarms"]) == (1, [])
-    assert status["node"]["mem_used"] > 0
+    assert status["node"]["mem_used"] > 0 and status["cluster"] is None
 
 
 def test_status_leaves_out_the_node_for_a_user_who_does_not_monitor(cli, make_user):

@@ -57,3 +57,12 @@ def cause_of_exit(node):
     node.end()
     assert process.returncode == 1
     return node.log.splitlines()[-1]
+
+
+def without_first_member(cluster):
+    """Stops the member that is listed first, and returns it, the leader and the follower."""
+    first = cluster.nodes[0].view()["members"][0]["name"]
+    gone, *rest = sorted(cluster.nodes, key=lambda node: node.name != first)
+    gone.stop()
+    leader = cluster.await_in_sync(*rest)
+    return gone, leader, next(node for node in rest if node is not leader)

@@ -78,7 +78,8 @@ def test_every_example_is_listed_and_played(pytestconfig):
     examples = pytestconfig.rootpath / "examples"
     folders = {readme.parent.name for readme in examples.glob("*/README.md")}
     listed = re.findall(r"(?m)^\| \[\w+\]\((\w+)\)", (examples / "README.md").read_text())
-    assert folders == set(listed) == {*LEFT_BEHIND, "celery_app"}
+    # tests/cluster/test_operators.py runs the cluster.
+    assert folders == set(listed) == {*LEFT_BEHIND, "celery_app", "cluster"}
 
 
 def test_the_nodejs_example_asks_for_the_amqplib_that_it_is_tested_with(pytestconfig):

@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each queue is named for its fault, and `busy` has none.
-rule_files: [../../docker/prometheus/alerts.yml]
+rule_files: [../../docker/prometheus/alerts.yml, ../../docker/prometheus/cluster_alerts.yml]
 tests:
   - interval: 1m
     input_series:
@@ -50,3 +50,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, vhost: /, queue: log, cursor: slow}
             exp_annotations: {summary: The lag of slow on log in / has grown for ten minutes}
+
+  # Each job is a cluster, named for its fault. `restarted` lacks a member for only two minutes.
+  - interval: 1m
+    input_series:
+      - {series: 'leveret_cluster_size{job="restarted",instance="a"}', values: 3x20}
+      - {series: 'leveret_cluster_members_in_sync{job="restarted",instance="a"}', values: 3x7 2 2 2 3x9}
+      - {series: 'leveret_cluster_etcd_reachable{job="restarted",instance="a"}', values: 1x9 0 1x9}
+      - {series: 'leveret_cluster_size{job="short",instance="a"}', values: 3x20}
+      - {series: 'leveret_cluster_size{job="short",instance="b"}', values: 3x20}
+      - {series: 'leveret_cluster_members_in_sync{job="short",instance="a"}', values: 2x20}
+      - {series: 'leveret_cluster_size{job="minority",instance="a"}', values: 5x20}
+      - {series: 'leveret_cluster_members_in_sync{job="minority",instance="a"}', values: 5x7 2x12}
+      - {series: 'leveret_cluster_size{job="leaderless",instance="a"}', values: 3x20}
+      - {series: 'leveret_cluster_etcd_reachable{job="leaderless",instance="a"}', values: 0x20}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{alertname="MembersNotInSync",job="short"}', value: 1}
+          - {labels: '{alertname="NoMajority",job="minority"}', value: 1}
+          - {labels: '{alertname="NoMajority",job="leaderless"}', value: 1}
+          - {labels: '{alertname="EtcdUnreachable",job="leaderless"}', value: 1}

@@ -1,4 +1,4 @@
-"""docker/compose.yaml, as Compose would read it."""
+"""The compose files in docker/, as Compose would read them."""
 
 import re
 
@@ -8,8 +8,8 @@ import yaml
 USER, PASSWORD = "ops team", "p@ss:/#%41?w"
 
 
-def services(root):
-    text = (root / "docker/compose.yaml").read_text()
+def services(root, file="compose.yaml"):
+    text = (root / "docker" / file).read_text()
     given = {"LEVERET_USER": USER, "LEVERET_PASSWORD": PASSWORD}
     found = yaml.safe_load(text)["services"]
     for service in found.values():

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "server/ctl/commands/all.hpp"
 #include "server/ctl/terminal.hpp"
 #include "server/ctl/views.hpp"
@@ -12,6 +14,14 @@ Json get_even_if(const Call& call, const Target& target, int tolerated) {
   return call.parse(reply);
 }
 
+bool leads(const Json& node) { return node.value("role", "") == "leader"; }
+
+// In a cluster, only the leader's entry has memory, disk and files.
+const Json& serving_node(const Json& nodes) {
+  const auto leader = std::find_if(nodes.begin(), nodes.end(), leads);
+  return leader == nodes.end() ? nodes.at(0) : *leader;
+}
+
 Json gather(const Call& call) {
   const Json overview = call.get({"overview", "status"});
   Json status;
@@ -21,7 +31,9 @@ Json gather(const Call& call) {
   }
   // Only users who monitor may see the node.
   const Json nodes = get_even_if(call, {"nodes", "status"}, 401);
-  status["node"] = nodes.is_array() ? nodes.at(0) : Json{};
+  status["node"] = nodes.is_array() ? serving_node(nodes) : Json{};
+  const bool is_cluster = nodes.is_array() && leads(status["node"]);
+  status["cluster"] = is_cluster ? call.get({"cluster", "status"}) : Json{};
   // RabbitMQ's overview has no alarms.
   status["alarms"] = overview.contains("alarms")
                          ? overview["alarms"]
@@ -49,6 +61,28 @@ void add_node(Table& table, const Json& node) {
       {"Open files", fmt::format("{} of {}", cell(node.at("fd_used")), cell(node.at("fd_total")))});
 }
 
+std::string member_in_words(const Json& member) {
+  std::string text = fmt::format("{} at {}: {}, {}", cell(member.at("name")),
+                                 cell(member.at("address")), cell(member.at("role")),
+                                 member.at("in_sync").get<bool>() ? "in sync" : "not in sync");
+  if (!member.at("running").get<bool>()) return text + ", not running";
+  if (leads(member) || member.at("lag_entries").is_null()) return text;
+  return fmt::format("{}, lag {} ({:.1f} s)", text, cell(member["lag_entries"]),
+                     member.at("lag_seconds").get<double>());
+}
+
+void add_cluster(Table& table, const Json& cluster) {
+  const Json& members = cluster.at("members");
+  const auto in_sync = std::count_if(members.begin(), members.end(), [](const Json& member) {
+    return member.at("in_sync").get<bool>() && member.at("running").get<bool>();
+  });
+  table.add({"Cluster",
+             fmt::format("{}, epoch {}, {} of {} in sync, etcd {}", cell(cluster.at("name")),
+                         cell(cluster.at("epoch")), in_sync, cell(cluster.at("size")),
+                         cluster.at("etcd_reachable").get<bool>() ? "reachable" : "unreachable")});
+  for (const Json& member : members) table.add({"Member", member_in_words(member)});
+}
+
 std::string alarm_in_words(const Json& alarm) {
   return alarm.value("reason", cell(alarm.at("resource")));
 }
@@ -70,6 +104,7 @@ std::string text_of_status(const Json& status) {
   }
   table.add({"Listeners", ports});
   if (!status["node"].is_null()) add_node(table, status["node"]);
+  if (!status["cluster"].is_null()) add_cluster(table, status["cluster"]);
   for (const auto& [label, key] : {std::pair{"Connections", "connections"},
                                    {"Channels", "channels"},
                                    {"Consumers", "consumers"},
