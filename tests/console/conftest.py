@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import pytest
 
+from cluster.conftest import etcd_binary, make_cluster  # noqa: F401
 from console.browser import Console, start_chromium
 from support.client import close_quietly, open_connection
 

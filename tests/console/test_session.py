@@ -84,6 +84,7 @@ def test_the_overview_follows_the_broker(start_broker, visitor):
     visitor.load()
     visitor.log_in()
     visitor.wait_for("Nothing is waiting", "no alarms", "Open files")
+    assert not visitor.panel("Cluster").exists()
 
     with open_connection(broker.url) as connection:
         channel = connection.channel()

@@ -25,8 +25,16 @@
 
 /**
  * @typedef {{name: string, uptime: number, mem_used: number, mem_limit: number, disk_free: number,
- *   disk_free_limit: number, disk_free_alarm: boolean, fd_used: number, fd_total: number}} Broker
+ *   disk_free_limit: number, disk_free_alarm: boolean, fd_used: number, fd_total: number,
+ *   role?: string}} Broker
  */
+
+/**
+ * @typedef {{name: string, address: string, role: string, running: boolean, in_sync: boolean,
+ *   lag_entries: number | null, lag_seconds: number, disk_free?: number}} Member
+ */
+
+/** @typedef {{size: number, epoch: number, etcd_reachable: boolean, members: Member[]}} Cluster */
 
 /**
  * @typedef {{name: string, vhost: string, type: string, durable: boolean, auto_delete: boolean,

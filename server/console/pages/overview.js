@@ -4,11 +4,13 @@ import { h, render, slot } from '../lib/dom.js';
 import { bytes, count, duration, perSecond, rateOf } from '../lib/format.js';
 import { may } from '../lib/session.js';
 import { addSample, trafficCharts } from '../ui/chart.js';
+import { clusterPanel } from '../ui/cluster.js';
 import { getPage } from '../ui/listing.js';
 import { badge, badges, emptyState, facts, heading, panel, tiles } from '../ui/parts.js';
 import { countColumn, table, vhostColumn } from '../ui/table.js';
 import { consumersColumn, nameColumn, oldestColumn } from './queues.js';
 
+/** @typedef {import('../lib/types.js').Broker} Broker */
 /** @typedef {import('../lib/types.js').Overview} Overview */
 
 /** @type {import('../ui/chart.js').Sample[]} */
@@ -41,7 +43,7 @@ function totalsOf({ object_totals: totals, queue_totals: depth, message_stats: s
 
 /**
  * @param {Overview} overview
- * @param {import('../lib/types.js').Broker} [node] Only those who monitor see it.
+ * @param {Broker} [node] Only those who monitor see it.
  */
 function brokerFacts(overview, node) {
   return facts([
@@ -58,12 +60,14 @@ function brokerFacts(overview, node) {
 /** @returns {import('../lib/types.js').Page} */
 export function overviewPage() {
   const [totals, deepest, broker] = [slot(), slot(), slot()];
+  const cluster = slot();
   const charts = trafficCharts(samples);
   return {
     title: 'Overview',
     content: [
       heading('Overview', null),
       totals,
+      cluster,
       charts.node,
       h('div', { class: 'columns uneven' },
         panel('Deepest queues', deepest,
@@ -76,6 +80,9 @@ export function overviewPage() {
         getPage('queues', 1, { page_size: 5, sort: 'messages', sort_reverse: true }),
         may('monitoring') ? get('nodes') : [],
       ]);
+      // In a cluster, only the leader's entry has memory, disk and files.
+      const leader = nodes.find((/** @type {Broker} */ node) => node.role === 'leader');
+      render(cluster, leader && clusterPanel(await get('cluster')));
       render(totals, totalsOf(overview));
       charts.draw();
       render(deepest, table(queues.items.filter((queue) => queue.messages > 0), {
@@ -84,7 +91,7 @@ export function overviewPage() {
         key: (queue) => [queue.vhost, queue.name],
         empty: emptyState('Nothing is waiting', 'No queue holds a message.'),
       }));
-      render(broker, brokerFacts(overview, nodes[0]));
+      render(broker, brokerFacts(overview, leader ?? nodes[0]));
     },
   };
 }
