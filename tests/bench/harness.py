@@ -8,6 +8,7 @@ sys.path.append(str(TESTS))
 
 from support import wire  # noqa: E402
 from support.broker import Broker  # noqa: E402
+from support.cluster import Cluster, Etcd, Node  # noqa: E402
 from support.raw import RawClient  # noqa: E402
 
-__all__ = ["TESTS", "Broker", "RawClient", "wire"]
+__all__ = ["TESTS", "Broker", "Cluster", "Etcd", "Node", "RawClient", "wire"]

@@ -54,8 +54,8 @@ def test_the_true_address_governs_access(make_cluster):
 def test_a_certificate_logs_in_through_a_follower_and_members_may_use_tls(make_cluster, tmp_path):
     root = Certificate(tmp_path, "CN=root")
     own = root.issue_for_broker()
-    cluster = make_cluster(tls_cert=own.cert, tls_key=own.key, tls_ca=root.cert, tls_login_from="cn",
-                           cluster_tls=True).start()
+    cluster = make_cluster(tls_cert=own.cert, tls_key=own.key, tls_ca=root.cert,
+                           tls_login_from="cn", cluster_tls=True).start()
     leader, follower, _ = cluster.roles()
     api = Api(follower.http_url)
     api.put("users/ann", {"password": "unused", "tags": []})
@@ -125,6 +125,7 @@ def exchange(peer, note):
     return json.loads(reader.read(int.from_bytes(size, "big"))) if size else None
 
 
+@pytest.mark.limit("A member's handshake")
 @pytest.mark.parametrize("format_version, cause", [
     (1, "does not know the cluster's secret"), (99, "storage format 1, and the other 1 and 99")])
 def test_a_stranger_gets_nothing_on_the_cluster_s_port(cluster, format_version, cause):
@@ -136,8 +137,9 @@ def test_a_stranger_gets_nothing_on_the_cluster_s_port(cluster, format_version, 
             assert exchange(peer, {"request": {"purpose": "amqp"}, "proof": "guess"}) == {}
         assert peer.recv(1) == b""
     wait_until(lambda: cause in leader.log, "the cause")
-    with connect(leader, "cluster-port") as peer:
-        peer.sendall(wire.PROTOCOL_HEADER)
-        assert peer.recv(1) == b""
+    for opening in wire.PROTOCOL_HEADER, b"":
+        with connect(leader, "cluster-port") as peer:
+            peer.sendall(opening)
+            assert peer.recv(1) == b""
     with client_of(leader) as client:
         client.call(spec.Basic.Qos())

@@ -68,9 +68,10 @@ def test_etcd_may_need_tls_and_a_login(make_cluster, tmp_path):
                         ("user/grant", {"user": "root", "role": "root"}), ("enable", {})]:
         assert "header" in cluster.etcd.call(f"auth/{route}", body)
 
-    for settings, cause in [({"cluster_etcd_login_file": tmp_path / "wrong"}, "authentication failed"),
-                            ({"cluster_etcd_login_file": None}, "see --cluster-etcd-login-file"),
-                            ({"cluster_etcd_ca": Certificate(tmp_path, "CN=x").cert}, "not trusted")]:
+    for settings, cause in [
+            ({"cluster_etcd_login_file": tmp_path / "wrong"}, "authentication failed"),
+            ({"cluster_etcd_login_file": None}, "see --cluster-etcd-login-file"),
+            ({"cluster_etcd_ca": Certificate(tmp_path, "CN=x").cert}, "not trusted")]:
         assert cause in cause_of_exit(cluster.make_node("x", **settings))
     leader, *others = cluster.start().roles()
     # It forgets its tokens.

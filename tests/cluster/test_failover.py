@@ -18,7 +18,8 @@ def test_all_that_is_durable_outlasts_the_leader(cluster):
     leader, first, second = cluster.roles()
     api = Api(first.http_url)
     api.put("users/ann", {"password": "secret", "tags": ["administrator"]})
-    api.put("policies/%2F/once", {"pattern": "^once$", "definition": {"message-deduplication": True}})
+    api.put("policies/%2F/once",
+            {"pattern": "^once$", "definition": {"message-deduplication": True}})
     put(second, range(5))
     key = wire.headers_property(wire.entries({"x-deduplication-header": wire.field("S", b"k")}))
     with client_of(first) as client:
@@ -57,6 +58,7 @@ def test_a_rolling_restart_loses_nothing_and_waits_for_no_lease(cluster):
     assert take_all(cluster.nodes[0]) == [0, 1, 2]
 
 
+@pytest.mark.limit("A commit's wait for a majority", "A client's wait for a leader")
 @pytest.mark.parametrize("survivor", [0, 1], ids=["the leader", "a follower"])
 def test_a_minority_confirms_nothing_and_says_so(cluster, survivor):
     roles = cluster.roles()

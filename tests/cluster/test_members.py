@@ -31,6 +31,7 @@ def hand_over_to(cluster, node):
         cluster.start()
 
 
+@pytest.mark.limit("A follower's time to sync a commit")
 def test_a_follower_that_stalls_is_dropped_and_rejoins_from_the_log(cluster):
     leader, other, slow = cluster.roles()
     os.kill(slow.pid, signal.SIGSTOP)
@@ -58,6 +59,7 @@ def test_a_wiped_node_catches_up_while_traffic_flows(cluster):
     assert take_all(wiped) == list(range(count))
 
 
+@pytest.mark.limit("Members")
 def test_a_dead_node_is_replaced_by_one_of_another_name(cluster):
     leader, other, dead = cluster.roles()
     put(leader, [1])

@@ -17,7 +17,7 @@ from support.waiting import wait_until
 
 
 class Nemesis:
-    """Each fault is given the nodes, its victims first. They are a minority, mostly with the leader."""
+    """Each fault gets its victims, a minority that mostly has the leader, and the other nodes."""
 
     def __init__(self, cluster, network, dice):
         self.cluster, self.network, self.dice = cluster, network, dice
@@ -91,8 +91,8 @@ class Nemesis:
         self.cluster.start()
 
 
-FAULTS = ["isolate_and_wipe", "freeze", "kill_all", "one_way", "cut_from_etcd", "kill", "stop", "wipe",
-          "partition", "other_way", "cut_one_link", "isolate", "kill_all_and_etcd",
+FAULTS = ["isolate_and_wipe", "freeze", "kill_all", "one_way", "cut_from_etcd", "kill", "stop",
+          "wipe", "partition", "other_way", "cut_one_link", "isolate", "kill_all_and_etcd",
           "kill_with_etcd_member"]
 
 

@@ -33,7 +33,8 @@ def message_in(body):
 class Client(RawClient):
     def __init__(self, url):
         address = urlsplit(url)
-        super().__init__(url, socket.create_connection((address.hostname, address.port), PATIENCE_SECONDS))
+        peer = socket.create_connection((address.hostname, address.port), PATIENCE_SECONDS)
+        super().__init__(url, peer)
 
     def read_method(self, channel=None):
         method = super().read_method()
@@ -103,7 +104,8 @@ class Traffic:
         client.consume(queue)
         while self.running:
             delivery = client.read_delivery()
-            getattr(self.history, queue).append((message_in(delivery.body), delivery.method.redelivered))
+            seen = message_in(delivery.body), delivery.method.redelivered
+            getattr(self.history, queue).append(seen)
             client.send(spec.Basic.Ack(delivery.method.delivery_tag))
 
     def follow(self, client):

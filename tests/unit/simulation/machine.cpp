@@ -189,6 +189,7 @@ void Machine::boot() {
 }
 
 void Machine::lose_unsynced() {
+  if (fs::is_empty(root_)) return;  // Nothing has started on it yet.
   const CachedDirectory::Entries before = store_.entries();
   store_.lose_power(random_);
   for (const auto& [name, file] : before) {
