@@ -249,7 +249,10 @@ Result<Reply> Session::on(const amqp::TxCommit& method) {
   if (auto failure = transaction_->commit()) return std::move(*failure);
   // What it rejected may be dead-lettered, and that is part of the promise.
   link_.host.catch_up();
-  return reply_to(method, amqp::TxCommitOk{}, link_.context().journal.last_durable());
+  const Context& context = link_.context();
+  return reply_to(method, amqp::TxCommitOk{},
+                  context.settings.commits_for_every_confirm ? context.journal.pending()
+                                                             : context.journal.last_durable());
 }
 
 Result<Reply> Session::on(const amqp::TxRollback& method) {

@@ -54,6 +54,11 @@ void bootstrap(const Settings& settings, const Catalog& catalog, Administration&
   const std::string& path = settings.definitions_file;
   const bool is_new = catalog.empty();
   if (!is_new) warn_if_unmet(settings.first_account, catalog);
+  // A failover is no start: it must neither bring back what was deleted, nor fail on a conflict.
+  if (!is_new && settings.cluster.is_on()) {
+    if (!path.empty()) log::at(log::Level::info, "{}: not imported: the cluster has data", path);
+    return;
+  }
   try {
     const Json file =
         path.empty() ? Json::object()

@@ -153,6 +153,11 @@ Presence Coordinator::presence() const {
 void Coordinator::check_fit(const View& view) {
   if (const auto cause = view.charter ? misfit(*view.charter, presence()) : std::nullopt)
     refuse(settings_, *cause);
+  // Only a founder is in sync before it has an entry, and it is so alone.
+  if (view.charter && view.charter->in_sync.contains(self_.id) &&
+      view.charter->in_sync.size() > 1 && replica_.applied().number == 0) {
+    refuse(settings_, "this member's store is gone; empty its data directory and start it again");
+  }
   const Presence* const twin = view.find(self_.id);
   if (twin == nullptr || twin->member == self_) return twin_since_.reset();
   if (has_lasted(twin_since_, time_to_clear)) {
@@ -171,7 +176,10 @@ bool Coordinator::act_on(const View& view) {
   }
   has_met_etcd_ = true;
   check_fit(view);
-  if (twin_since_) return false;
+  if (twin_since_) {
+    follower_.reset();
+    return false;
+  }
   if (!view.charter) return found(view);
   majority_since_.reset();
   if (!registry_.register_as(presence(), view)) return true;

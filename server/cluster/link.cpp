@@ -27,7 +27,8 @@ bool Link::send() {
   if (out_.empty()) return true;
   const auto taken = stream_.write(out_.view().substr(sent_));
   if (!taken) throw LinkError("the connection has ended");
-  if ((sent_ += *taken) < out_.size()) return false;
+  sent_ += *taken;
+  if (sent_ < out_.size()) return false;
   sent_ = 0;
   out_.capacity() > kept_capacity ? void(out_ = {}) : out_.clear();
   return true;

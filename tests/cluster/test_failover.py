@@ -64,14 +64,18 @@ def test_a_minority_confirms_nothing_and_says_so(cluster, survivor):
     roles = cluster.roles()
     alone = roles.pop(survivor)
     put(alone, [1])
-    with client_of(alone) as client:
+    with client_of(alone) as client, client_of(alone) as in_transaction:
         client.call(spec.Confirm.Select())
+        in_transaction.call(spec.Tx.Select())
         for node in roles:
             os.kill(node.pid, signal.SIGSTOP)
             wait_until(lambda: "\nState:\tT" in open(f"/proc/{node.pid}/status").read())
         # Not even a message that no queue would store.
         client.publish("nowhere", b"")
+        in_transaction.publish("nowhere", b"")
+        in_transaction.send(spec.Tx.Commit())
         client.expect_connection_close(320)
+        in_transaction.expect_connection_close(320)
     for node in roles:
         node.kill()
     await_refusal(alone, "no majority")
@@ -110,6 +114,32 @@ def test_a_member_that_has_missed_commits_is_not_elected(cluster):
     current.start()
     assert cluster.await_in_sync(current, stale) is current
     assert take_all(stale) == [1]
+
+
+def test_a_transaction_outlasts_the_leader(cluster):
+    leader, follower, other = cluster.roles()
+    put(leader, [1])
+    with client_of(follower) as client:
+        client.call(spec.Tx.Select())
+        client.publish("nowhere", b"")
+        client.call(spec.Tx.Commit())
+        client.publish("q", b"2", wire.PERSISTENT)
+        client.call(spec.Tx.Commit())
+        client.publish("q", b"3", wire.PERSISTENT)
+        leader.kill()
+    assert take_all(cluster.await_in_sync(follower, other)) == [1, 2]
+
+
+def test_a_failover_does_not_import_the_definitions_again(make_cluster, tmp_path):
+    file = tmp_path / "definitions.json"
+    file.write_text('{"queues": [{"vhost": "/", "name": "old", "durable": true}]}')
+    cluster = make_cluster(definitions=file).start()
+    leader, *rest = cluster.roles()
+    assert [queue["name"] for queue in leader.api("queues")] == ["old"]
+    with client_of(leader) as client:
+        client.call(spec.Queue.Delete(queue="old"))
+    leader.stop()
+    assert cluster.await_in_sync(*rest).api("queues") == []
 
 
 def test_five_nodes_outlast_two(make_cluster):

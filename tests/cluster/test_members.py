@@ -9,6 +9,7 @@ import pytest
 
 from cluster.tools import await_refusal, cause_of_exit, put, take_all
 from support.broker import Broker
+from support.waiting import wait_until
 
 
 def run(node, command, *words, **options):
@@ -130,6 +131,55 @@ def test_a_copy_of_a_member_is_refused(cluster):
     shutil.copytree(original.data_dir, copy.data_dir)
     cluster.start()
     assert f"a copy of that of the running node '{original.name}'" in cause_of_exit(copy)
+
+
+def test_without_etcd_a_copy_cannot_answer_for_a_member(cluster):
+    leader, _, original = cluster.roles()
+    original.stop()
+    copy = cluster.make_node("copy")
+    shutil.copytree(original.data_dir, copy.data_dir)
+    cluster.start()
+    cluster.etcd.kill()
+    assert f"that of the node '{original.name}', or a copy" in cause_of_exit(copy)
+    put(leader, [1])
+
+
+def test_a_member_may_move(cluster):
+    leader, other, old = cluster.roles()
+    old.stop()
+    moved = cluster.make_node("moved")
+    shutil.move(old.data_dir, moved.data_dir)
+    cluster.nodes = [leader, other, moved]
+    cluster.start()
+    assert leader.log.count("gets a checkpoint") == 2
+
+
+def test_a_member_that_has_lost_its_store_is_not_elected(cluster):
+    leader, other, bare = cluster.roles()
+    put(leader, [1])
+    for node in cluster.nodes:
+        os.kill(node.pid, signal.SIGSTOP)
+    for node in cluster.nodes:
+        node.kill()
+    shutil.rmtree(bare.data_dir / "store")
+    assert "store is gone" in cause_of_exit(bare)
+    bare.wipe()
+    assert take_all(cluster.start().nodes[0]) == [1]
+
+
+def test_a_wrong_secret_does_not_keep_a_majority_from_starting(make_cluster, tmp_path):
+    (tmp_path / "secret").write_text("some other secret")
+    cluster = make_cluster()
+    wrong = cluster.make_node("wrong", cluster_secret_file=tmp_path / "secret")
+    process = wrong.launch()
+    wait_until(lambda: "the cluster is new" in wrong.log, "the node to be known")
+    cluster.nodes = [cluster.make_node(name) for name in "ab"]
+    for node in cluster.nodes:
+        node.start()
+    cluster.await_in_sync(*cluster.nodes)
+    wait_until(lambda: process.poll() is not None, "the node to give up")
+    wrong.end()
+    assert "is not the cluster's" in wrong.log
 
 
 def test_a_log_that_has_lost_its_end_is_refused(cluster):

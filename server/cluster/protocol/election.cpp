@@ -91,6 +91,12 @@ Bid bid_to_found(const View& view, const Presence& self, bool has_waited, std::s
   for (const Presence& one : view.present) {
     if (one.member.id == self.member.id) continue;
     if (one.terms != self.terms) {
+      // One that brings nothing is left out by a majority, and then refused.
+      const auto agreeing = std::ranges::count(view.present, self.terms, &Presence::terms);
+      if (!one.has_data && one.cluster.empty() &&
+          static_cast<std::size_t>(agreeing) >= self.terms.majority()) {
+        continue;
+      }
       return waits(fmt::format("node '{}' has another secret or --cluster-size", one.member.name));
     }
     if (!one.last) return waits(fmt::format("node '{}' is not ready yet", one.member.name));

@@ -36,7 +36,7 @@ Quorum::Quorum(const View& view, EntryNumber last, Time now)
 
 void Quorum::note_present(const std::vector<Presence>& present) {
   present_.clear();
-  for (const Presence& one : present) present_.insert(one.member.id);
+  for (const Presence& one : present) present_[one.member.id] = one.member;
 }
 
 Quorum::Standing Quorum::standing_of(const MemberId& member, Time now) const {
@@ -58,6 +58,16 @@ std::optional<std::string> Quorum::admit(const Member& member, Time now) {
             now < found->second.heard_at + longest_answer);
   };
   if (member.id == charter_.leader) return "this data directory is a copy of the leader's";
+  // Or a copy could answer for commits that the original lacks.
+  const auto known = std::ranges::find(members_, member.id, &Member::id);
+  const auto shown = present_.find(member.id);
+  if (known != members_.end() && *known != member &&
+      (shown == present_.end() || shown->second != member)) {
+    return fmt::format(
+        "this data directory is that of the node '{}', or a copy, and etcd does not show that it "
+        "has moved",
+        known->name);
+  }
   std::vector<Member> members = members_;
   std::erase_if(members, [&](const Member& one) {
     return one.id == member.id || (one.name == member.name && !is_running(one));

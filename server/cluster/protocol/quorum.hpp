@@ -79,7 +79,7 @@ class Quorum {
   Charter charter_;
   std::optional<Charter> proposal_;
   std::vector<Member> members_;
-  std::set<MemberId> present_;
+  std::map<MemberId, Member> present_;
   std::map<MemberId, Follower> followers_;
   Time started_at_;
   EntryNumber last_;
