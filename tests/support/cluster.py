@@ -1,7 +1,9 @@
 """Real etcd members, and the brokers of a cluster, that a test owns."""
 
 import base64
+import contextlib
 import http.client
+import itertools
 import json
 import random
 import shutil
@@ -14,6 +16,8 @@ from support.broker import Broker
 from support.waiting import wait_until
 
 SECRET = "a secret of the test's own"
+# Below those that the kernel chooses from, which would give one twice while its owner is down.
+PORTS = itertools.count(20000)
 
 
 def own_loopback_address() -> str:
@@ -22,10 +26,10 @@ def own_loopback_address() -> str:
 
 
 def free_ports(address: str, count: int) -> list[int]:
-    sockets = [socket.create_server((address, 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
+    ports: list[int] = []
+    while len(ports) < count:
+        with contextlib.suppress(OSError), socket.create_server((address, next(PORTS))) as server:
+            ports.append(server.getsockname()[1])
     return ports
 
 
