@@ -116,7 +116,8 @@ def at_delivery(number: int, change: Callable[[list[bytes]], bytes], span: int =
 
 def test_the_list_names_every_workload(tool: Tool) -> None:
     lines = run([str(tool.binary), "bench", "--list"]).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [*LIVE_WORKLOADS, "fill", "drain"]
+    assert [line.split()[0] for line in lines] == [
+        *LIVE_WORKLOADS, "fill", "drain", "append", "replay"]
 
 
 @pytest.mark.parametrize("words", [

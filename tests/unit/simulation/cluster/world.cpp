@@ -98,7 +98,7 @@ void World::coordinate(Place& place) {
 void World::serve_request() {
   if (commons_.requests.empty()) return;
   const auto chosen = random_.place_in(commons_.requests);
-  const Request request = *chosen;
+  const Request request = std::move(*chosen);
   commons_.requests.erase(chosen);
   View& etcd = commons_.etcd;
   if (request.revision != etcd.revision) return;

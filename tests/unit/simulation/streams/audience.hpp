@@ -73,7 +73,7 @@ class Audience {
   bool wants(const Reader& reader, Offset offset) const;
   void check_skipped(const Progress& progress, Offset offset);
   void deliver(routing::ConnectionId id, const Event& event);
-  void settle(Readers::value_type& reader, routing::DeliveryTag tag, bool multiple,
+  void settle(Readers::value_type& entry, routing::DeliveryTag tag, bool multiple,
               routing::Outcome outcome);
   std::optional<Offset> position_of(const std::string& cursor) const;
 
