@@ -74,7 +74,9 @@ def test_messages_are_listed_by_offset_from_an_offset_or_a_time(here, channel):
 
 
 def test_a_listing_from_an_offset_goes_on_past_its_first_page(here, channel):
-    publish(channel.connection.channel(), "log", *[b""] * 1100)
-    wait_for_count(channel, "log", 1103)
+    publish(channel.connection.channel(), "log", *[b""] * 1099)
+    wait_for_count(channel, "log", 1102)
+    # The count includes what is not yet committed, and the listing does not.
+    publish(channel, "log", b"confirmed")
     assert [one["offset"] for one in here.json("messages", "log", "--offset", 2)] == list(
         range(2, 1103))

@@ -144,6 +144,14 @@ def test_without_etcd_a_copy_cannot_answer_for_a_member(cluster):
     put(leader, [1])
 
 
+def test_a_member_is_known_by_the_address_that_it_advertises(cluster):
+    leader, _, node = cluster.roles()
+    node.stop()
+    node.settings["cluster-advertise"] = "localhost"
+    cluster.start()
+    wait_until(lambda: "localhost" in str(leader.view()["members"]), "the new address")
+
+
 def test_a_member_may_move(cluster):
     leader, other, old = cluster.roles()
     old.stop()
