@@ -301,7 +301,8 @@ void Coordinator::stand_down(const std::string& reason) {
 // False while the node of a former leader is still stopping.
 bool Coordinator::has_replica() {
   if (!former_leader_) return true;
-  const std::unique_lock use{replica_use, 50ms};
+  // g++ 12's ThreadSanitizer does not see a lock that waits by the steady clock.
+  const std::unique_lock use{replica_use, std::chrono::system_clock::now() + 50ms};
   if (!use) return false;
   former_leader_->await_links();
   former_leader_.reset();
