@@ -22,8 +22,11 @@ def put(node, numbers, queue="q", size=0):
     """Returns once all are confirmed."""
     with client_of(node) as client:
         client.call(spec.Queue.Declare(queue=queue, durable=True))
-        client.publish_confirmed(queue, ((b"%d" % number + b" " * size, wire.PERSISTENT)
-                                         for number in numbers))
+        # A megabyte at a time: a follower under a sanitizer would be dropped over a large commit.
+        numbers, step = list(numbers), 1 + (1 << 20) // (size + 1)
+        for first in range(0, len(numbers), step):
+            client.publish_confirmed(queue, ((b"%d" % number + b" " * size, wire.PERSISTENT)
+                                             for number in numbers[first:first + step]))
 
 
 def take_all(node, queue="q"):

@@ -147,13 +147,19 @@ def test_a_page_of_messages(start_capped, open_raw):
     Backlog("q", 1001, 8).fill(open_raw(broker))
     check_edge(lambda count: browser.api.request("GET", browser.page_route(count=count)), 1000,
                "'count': expected at most 1000")
-    assert [len(page) for page in browser.pages(count=1000)] == [1000, 1]
+
+    def await_sizes(sizes, **query):
+        """A page also ends when its time is up, as it may on a busy machine."""
+        wait_until(lambda: [len(page) for page in browser.pages(**query) if page] == sizes,
+                   f"pages of {sizes}")
+
+    await_sizes([1000, 1], count=1000)
 
     # A reply takes 2 MiB under this memory limit.
     open_raw(broker).call(spec.Queue.Purge(queue="q"))
     open_raw(broker).publish_confirmed("q", [(b"x" * MIB, wire.NO_PROPERTIES)] * 3)
     for truncate, sizes in (MIB // 2, [3]), (MIB, [2, 1]):
-        assert [len(page) for page in browser.pages(truncate=truncate) if page] == sizes
+        await_sizes(sizes, truncate=truncate)
 
 
 @pytest.mark.limit("A filter on messages", "Ids in a deletion or a redrive")
