@@ -42,7 +42,9 @@ set(fuzzed
   server/net/proxy_header.cpp
   server/text.cpp
   storage/keys.cpp
-  storage/records.cpp)
+  storage/log_reader.cpp
+  storage/records.cpp
+  storage/stream_records.cpp)
 list(TRANSFORM fuzzed PREPEND ${PROJECT_SOURCE_DIR}/)
 target_sources(fuzz PRIVATE ${fuzzed})
 join_sources(fuzz)

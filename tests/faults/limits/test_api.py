@@ -11,6 +11,7 @@ from support import wire
 from support.api import EVERYTHING, Api
 from support.backlog import Backlog
 from support.browsing import Browser
+from support.waiting import wait_until
 
 POLICY = {"pattern": "^never$", "definition": {"max-length": 1}}
 MESSAGE = {"routing_key": "q", "properties": {}, "payload": "", "payload_encoding": "string"}
