@@ -3,18 +3,12 @@
 import os
 import shutil
 import signal
-import subprocess
 
 import pytest
 
-from cluster.tools import await_refusal, cause_of_exit, put, take_all
+from cluster.tools import await_refusal, cause_of_exit, put, run, take_all
 from support.broker import Broker
 from support.waiting import wait_until
-
-
-def run(node, command, *words, **options):
-    return subprocess.run([node.binary, command, "--data-dir", node.data_dir, *words],
-                          capture_output=True, text=True, **options)
 
 
 def as_single_node(node):

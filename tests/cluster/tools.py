@@ -1,6 +1,7 @@
 """Numbered messages, through any node."""
 
 import contextlib
+import subprocess
 
 from pika import spec
 
@@ -60,6 +61,12 @@ def cause_of_exit(node):
     node.end()
     assert process.returncode == 1
     return node.log.splitlines()[-1]
+
+
+def run(node, command, *words, **options):
+    """A command that works on a stopped node's directory."""
+    return subprocess.run([node.binary, command, "--data-dir", node.data_dir, *words],
+                          capture_output=True, text=True, **options)
 
 
 def without_first_member(cluster):

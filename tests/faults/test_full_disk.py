@@ -1,4 +1,4 @@
-"""A real file system of 96 MiB, mounted where only a process of the test's own can see it."""
+"""A broker whose disk fills, by its own writes or by another program's."""
 
 import errno
 import os
@@ -15,26 +15,15 @@ from pika import spec
 from support import wire
 from support.api import Api
 from support.backlog import MIB, Backlog
+from support.disk import MOUNTS, SIZE, fill_up, small_disk
 from support.raw import CAPABILITIES, RawClient
 from support.waiting import wait_until
-
-SIZE = 96 * MIB
-MOUNTS = {
-    "tmpfs": ["--map-root-user", "sh", "-c",
-              f"mount -t tmpfs -o size={SIZE} none disk && echo mounted && exec cat"],
-    "ext4": ["sh", "-c", f"truncate -s {SIZE} image && mkfs.ext4 -q -m 0 -b 4096 image && "
-             "mount -o loop image disk && rm image && echo mounted && exec cat"],
-}
 
 
 @pytest.fixture(params=MOUNTS)
 def disk(request, tmp_path):
-    (tmp_path / "disk").mkdir()
-    with subprocess.Popen(["unshare", "--mount", *MOUNTS[request.param]], cwd=tmp_path,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if holder.stdout.readline() != b"mounted\n":
-            pytest.skip(f"cannot mount {request.param} here")
-        yield Path(f"/proc/{holder.pid}/root{tmp_path}/disk")
+    with small_disk(request.param, tmp_path) as mounted:
+        yield mounted
 
 
 @pytest.fixture
@@ -52,17 +41,6 @@ def publisher(broker, clients):
         return client.open(capabilities={**CAPABILITIES, "connection.blocked": True})
 
     return connect
-
-
-def fill_up(disk):
-    """Writes as another program would, until not a byte more fits."""
-    with open(disk / "other", "ab", buffering=0) as other:
-        for size in MIB, 4096:
-            try:
-                while other.write(bytes(size)):
-                    pass
-            except OSError as failure:
-                assert failure.errno == errno.ENOSPC
 
 
 def expect_blocked(client):

@@ -167,6 +167,10 @@ class Cluster:
         self.await_in_sync(*self.nodes)
         return self
 
+    def stop(self) -> None:
+        for node in self.nodes:
+            node.finish()
+
     def await_in_sync(self, *nodes: Node) -> Node:
         """Returns the leader, once exactly these are in sync and each leads a client to it."""
         names = sorted(node.name for node in nodes)
