@@ -200,7 +200,7 @@ components:
         message_bytes_ready: *count, message_bytes_unacknowledged: *count,
         message_bytes_ram: *count, message_bytes_persistent: *count, memory: *count,
         consumers: *count, consumer_utilisation: {type: number}, consumer_capacity: {type: number},
-        oldest_message_age: {type: [number, 'null'], description: Seconds},
+        oldest_message_age_seconds: {type: [number, 'null'], description: Seconds},
         head_message_timestamp: {type: [integer, 'null']}, idle_since: *text, leader: *text,
         members: *texts, online: *texts, delivery_limit: *integer,
         first_offset: *count, next_offset: *count, stream_bytes: *count, cursors: *count,

@@ -3,7 +3,7 @@ groups:
   - name: leveret-cluster
     rules:
       - alert: MembersNotInSync
-        expr: leveret_cluster_members_in_sync < leveret_cluster_size
+        expr: leveret_cluster_members_available < leveret_cluster_size
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -12,7 +12,7 @@ groups:
       - alert: NoMajority
         expr: >
           count by (job) (leveret_cluster_size)
-          unless on (job) leveret_cluster_members_in_sync > leveret_cluster_size / 2
+          unless on (job) leveret_cluster_members_available > leveret_cluster_size / 2
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -101,7 +101,7 @@ constexpr auto serve_settings = std::to_array<Setting>({
      [](Settings& s, Text text) { s.amqps_port = parse_port(text); }},
     {"https-port", "N", "15671", "The port for HTTPS",
      [](Settings& s, Text text) { s.https_port = parse_port(text); }},
-    {"proxy-from", "NETS", "", "Load balancers that send the PROXY protocol to the AMQP ports",
+    {"amqp-proxy-from", "NETS", "", "Load balancers that send the PROXY protocol to the AMQP ports",
      [](Settings& s, Text text) { s.amqp_balancers = parse_networks(text); }},
     {"http-proxy-from", "NETS", "", "The same for the HTTP and HTTPS ports",
      [](Settings& s, Text text) { s.http_balancers = parse_networks(text); }},

@@ -8,7 +8,7 @@ namespace ctl {
 
 inline constexpr Flag offset_flag{"--offset", "OFFSET",
                                   "In a stream: a number, first, last, next, or an age such as 1h"};
-inline constexpr Flag time_flag{"--time", "SECONDS",
+inline constexpr Flag time_flag{"--timestamp", "SECONDS",
                                 "In a stream: the first message at or after this Unix time"};
 
 // The API's key for the flag that was given, and its value. Empty if neither was.

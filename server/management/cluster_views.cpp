@@ -33,7 +33,7 @@ void add_cluster_metrics(Exposition& out, const cluster::Status& status) {
   out.add("leveret_cluster_etcd_reachable", "1 while this node reaches etcd", status.reaches_etcd);
   if (!status.leads) return;
 
-  out.add("leveret_cluster_members_in_sync", "Running members that have every commit",
+  out.add("leveret_cluster_members_available", "Running members that have every commit",
           status.count_in_sync());
   Exposition::Table members{
       {{"leveret_cluster_member_running", "1 while a member is connected to the leader"},

@@ -120,7 +120,7 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   object["messages_retrying"] = queue.retrying;
   object["messages_deduplicated"] = queue.duplicates;
   object["consumers"] = queue.consumers;
-  object["oldest_message_age"] =
+  object["oldest_message_age_seconds"] =
       queue.oldest_age ? Json(std::chrono::duration<double>{*queue.oldest_age}.count()) : Json{};
   if (const auto& stream = queue.stream) {
     object["first_offset"] = stream->first;

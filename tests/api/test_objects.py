@@ -207,7 +207,7 @@ def test_counts_are_exact_at_once(api, vhost, join):
     for count in range(20):
         queue = api.get(path("queues", vhost, "q"))
         assert (queue["messages"], queue["message_stats"]["publish"]) == (count, count)
-        assert (queue["oldest_message_age"] is None) == (count == 0)
+        assert (queue["oldest_message_age_seconds"] is None) == (count == 0)
         publish(channel, "q", b"")
 
 

@@ -26,7 +26,7 @@ def test_the_list_of_queues_tells_a_stream_from_a_queue(here):
 def test_a_cursor_is_made_reset_listed_and_deleted(here, vhost):
     subject = f"cursor 'c' of stream 'log' in virtual host '{vhost}'"
     assert here("cursors", "reset", "log", "c", "--offset", "last") == f"{subject}: created\n"
-    assert here.json("cursors", "reset", "log", "all", "--time", 0) == {"result": "created"}
+    assert here.json("cursors", "reset", "log", "all", "--timestamp", 0) == {"result": "created"}
     assert here("cursors", "reset", "log", "c", "--offset", 1) == f"{subject}: reset\n"
     assert here("cursors", "list", "log") == ("NAME  OFFSET  LAG  UNACKED  CONSUMERS\n"
                                               "all        0    3        0          0\n"
@@ -65,9 +65,10 @@ def test_messages_are_listed_by_offset_from_an_offset_or_a_time(here, channel):
         assert head[0] == "OFFSET"
         return [row[0] for row in rows]
 
-    assert offsets("--offset", "next") == offsets("--time", 2**40) == []
+    assert offsets("--offset", "next") == offsets("--timestamp", 2**36) == []
     publish(channel, "log", b"later", headers={"x-deliver-after": 3_600_000})
-    assert offsets() == offsets("--time", 0) == offsets("--offset", "1h") == ["0", "1", "2", "-"]
+    assert offsets() == offsets("--timestamp", 0) == offsets("--offset", "1h")
+    assert offsets() == ["0", "1", "2", "-"]
     assert here("messages", "log", "--offset", 1, "--limit", 1) == (
         "OFFSET  STATE  DIED-IN  REASON  BYTES  PAYLOAD\n"
         "     1  ready  -        -           2  m1\n")

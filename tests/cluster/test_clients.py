@@ -32,7 +32,7 @@ def metrics_of(node):
 
 
 def test_the_true_address_governs_access(make_cluster):
-    leader, follower, _ = make_cluster(proxy_from="127.0.0.0/8").start().roles()
+    leader, follower, _ = make_cluster(amqp_proxy_from="127.0.0.0/8").start().roles()
 
     def client_from(address):
         client = RawClient(follower.url)
@@ -112,7 +112,7 @@ def test_operators_see_members_roles_and_lag(cluster):
 
     of_leader, of_follower = metrics_of(leader), metrics_of(follower)
     assert (of_leader["leveret_cluster_leader"], of_follower["leveret_cluster_leader"]) == (1, 0)
-    assert of_leader["leveret_cluster_members_in_sync"] == 2
+    assert of_leader["leveret_cluster_members_available"] == 2
     assert of_leader[f'leveret_cluster_member_lag_seconds{{member="{other.name}"}}'] > 0
     assert of_leader["rabbitmq_queues"] == 1 and "rabbitmq_queues" not in of_follower
 

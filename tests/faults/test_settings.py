@@ -232,7 +232,7 @@ def test_a_missing_config_file_is_refused_by_name(make_broker, tmp_path):
 @pytest.mark.parametrize("flag, value", [
     ("--no-such-flag", 1), ("--amqp-port", 70000), ("--threads", "many"),
     ("--max-message-size", "large"), ("--consumer-timeout", "soon"), ("--log-level", "chatty"),
-    ("--log-format", "xml"), ("--proxy-from", "10.0.0.0/33"), ("--disk-free-limit", "10%"),
+    ("--log-format", "xml"), ("--amqp-proxy-from", "10.0.0.0/33"), ("--disk-free-limit", "10%"),
     ("--default-user", "x" * 256), ("--tls-login-from", "email")], ids=lambda text: str(text)[:20])
 def test_a_bad_flag_is_refused_by_name(make_broker, flag, value):
     assert flag.lstrip("-") in make_broker(flag, value).refusal_to_start()

@@ -13,7 +13,7 @@ from support.sockets import proxy_v1
 from support.waiting import PATIENCE_SECONDS
 
 BOSS = ("boss", "first-password")
-BEHIND_PROXY = ["--proxy-from", "127.0.0.1", "--http-proxy-from", "127.0.0.1"]
+BEHIND_PROXY = ["--amqp-proxy-from", "127.0.0.1", "--http-proxy-from", "127.0.0.1"]
 
 
 @pytest.fixture(params=["amqp", "http"])

@@ -6,7 +6,7 @@ from support import wire
 from support.sockets import PROXY_V2, REMOTE, proxy_v1, proxy_v2, trickle
 from support.waiting import wait_until
 
-BALANCERS = ["--proxy-from", "10.0.0.7, 127.0.0.0/8", "--allow-remote-guest"]
+BALANCERS = ["--amqp-proxy-from", "10.0.0.7, 127.0.0.0/8", "--allow-remote-guest"]
 OWN = "127.0.0.1"
 
 HEADERS = [
@@ -59,7 +59,7 @@ def test_a_malformed_or_missing_header_closes_the_socket(start_broker, dial):
     dial(broker.url, proxy_v1()).open()
 
 
-@pytest.mark.parametrize("flags", [[], ["--proxy-from", "127.0.0.2,10.0.0.0/8",
+@pytest.mark.parametrize("flags", [[], ["--amqp-proxy-from", "127.0.0.2,10.0.0.0/8",
                                         "--http-proxy-from", "::1"]], ids=["off", "for others"])
 def test_a_header_from_an_unnamed_address_is_not_believed(start_broker, dial, flags):
     broker = start_broker(*flags)

@@ -55,13 +55,13 @@ tests:
   - interval: 1m
     input_series:
       - {series: 'leveret_cluster_size{job="restarted",instance="a"}', values: 3x20}
-      - {series: 'leveret_cluster_members_in_sync{job="restarted",instance="a"}', values: 3x7 2 2 2 3x9}
+      - {series: 'leveret_cluster_members_available{job="restarted",instance="a"}', values: 3x7 2 2 2 3x9}
       - {series: 'leveret_cluster_etcd_reachable{job="restarted",instance="a"}', values: 1x9 0 1x9}
       - {series: 'leveret_cluster_size{job="short",instance="a"}', values: 3x20}
       - {series: 'leveret_cluster_size{job="short",instance="b"}', values: 3x20}
-      - {series: 'leveret_cluster_members_in_sync{job="short",instance="a"}', values: 2x20}
+      - {series: 'leveret_cluster_members_available{job="short",instance="a"}', values: 2x20}
       - {series: 'leveret_cluster_size{job="minority",instance="a"}', values: 5x20}
-      - {series: 'leveret_cluster_members_in_sync{job="minority",instance="a"}', values: 5x7 2x12}
+      - {series: 'leveret_cluster_members_available{job="minority",instance="a"}', values: 5x7 2x12}
       - {series: 'leveret_cluster_size{job="leaderless",instance="a"}', values: 3x20}
       - {series: 'leveret_cluster_etcd_reachable{job="leaderless",instance="a"}', values: 0x20}
     promql_expr_test:

@@ -46,7 +46,7 @@
 
 /**
  * @typedef {Declared & Depth & {exclusive: boolean, consumers: number, message_bytes: number,
- *   memory: number, oldest_message_age: number | null, effective_policy_definition: Table,
+ *   memory: number, oldest_message_age_seconds: number | null, effective_policy_definition: Table,
  *   messages_delayed: number, messages_retrying: number, messages_deduplicated: number,
  *   consumer_details: Consumer[]}} Queue
  */

@@ -24,7 +24,7 @@ function queueTiles(queue) {
     ['Delayed', count(queue.messages_delayed)],
     ['Retrying', count(queue.messages_retrying)],
     ['Deduplicated', count(queue.messages_deduplicated)],
-    ['Oldest message', duration(queue.oldest_message_age)],
+    ['Oldest message', duration(queue.oldest_message_age_seconds)],
     ['Consumers', count(queue.consumers), isUnattended(queue) && 'warn'],
     ['Size of bodies', bytes(queue.message_bytes)],
   ]);

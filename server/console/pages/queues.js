@@ -38,8 +38,8 @@ export const consumersColumn = {
 
 /** @type {Column} */
 export const oldestColumn = {
-  label: 'Oldest', sort: 'oldest_message_age', numeric: true,
-  cell: (queue) => duration(queue.oldest_message_age),
+  label: 'Oldest', sort: 'oldest_message_age_seconds', numeric: true,
+  cell: (queue) => duration(queue.oldest_message_age_seconds),
 };
 
 /** @param {ReturnType<typeof listing>} list */

@@ -46,7 +46,7 @@ export function streamTiles(stream) {
     ['First offset', String(stream.first_offset)],
     ['Next offset', String(stream.next_offset)],
     ['Size', bytes(stream.stream_bytes)],
-    ['Oldest message', duration(stream.oldest_message_age)],
+    ['Oldest message', duration(stream.oldest_message_age_seconds)],
     ['Consumers', count(stream.consumers)],
     ['Greatest lag', stream.max_cursor_lag === null ? '–' : count(stream.max_cursor_lag)],
   ]);

@@ -19,7 +19,7 @@ void list_cursors(Call& call) {
 
 void reset_cursor(Call& call) {
   const Json start = stream_start_in(call);
-  if (start.empty()) refuse("expected --offset or --time");
+  if (start.empty()) refuse("expected --offset or --timestamp");
   call.put(named_cursor(call), start, "reset");
 }
 

@@ -27,7 +27,7 @@ void list_queues(Call& call) {
   list(call, call.collection("queues", "queues/{}"),
        "vhost,name,type,messages,messages_ready:ready,messages_unacknowledged:unacked,"
        "messages_delayed:delayed,messages_retrying:retrying,"
-       "messages_deduplicated:deduplicated,consumers,oldest_message_age:oldest");
+       "messages_deduplicated:deduplicated,consumers,oldest_message_age_seconds:oldest");
 }
 
 void declare_queue(Call& call) {

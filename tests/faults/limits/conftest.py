@@ -38,7 +38,7 @@ def start_capped(start_broker, dial, sanitized, one_thread_count):  # noqa: F811
         cpu_seconds *= SANITIZER_SLOWDOWN if sanitized else 1
         # The kernel ends a broker that runs away.
         resource.prlimit(broker.pid, resource.RLIMIT_CPU, (cpu_seconds + 1, cpu_seconds + 1))
-        bystander = dial(broker.url, proxy_v1("127.0.0.1") if "--proxy-from" in flags else b"")
+        bystander = dial(broker.url, proxy_v1("127.0.0.1") if "--amqp-proxy-from" in flags else b"")
         started.append((broker, bystander.open(), mib, cpu_seconds))
         return broker
 

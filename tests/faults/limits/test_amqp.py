@@ -23,7 +23,7 @@ def text_value(size):
 
 @pytest.mark.limit("A PROXY header")
 def test_the_longest_proxy_headers(start_capped, dial):
-    broker = start_capped("--proxy-from", "127.0.0.1")
+    broker = start_capped("--amqp-proxy-from", "127.0.0.1")
     dial(broker.url, b"PROXY UNKNOWN".ljust(105) + b"\r\n").open()
     dial(broker.url, proxy_v2("127.0.0.1", bytes(65_551 - 28))).open()
     assert dial(broker.url, b"PROXY UNKNOWN".ljust(106) + b"\r\n").read_until_closed() == b""

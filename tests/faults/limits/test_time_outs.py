@@ -208,7 +208,7 @@ def start_health_checks(at_once, dial, stuck):
 def test_slow_clients_time_out_and_hold_nobody_up(start_capped, dial, authority, at_once,
                                                   sanitized):
     tls = authority.issue_for_broker().flags()
-    broker, proxied = start_capped(*tls), start_capped(*tls, "--proxy-from", "127.0.0.1")
+    broker, proxied = start_capped(*tls), start_capped(*tls, "--amqp-proxy-from", "127.0.0.1")
     stuck = start_capped()
     # Of the ten seconds, what a busy machine does not need.
     in_time = 3 if sanitized else 7
