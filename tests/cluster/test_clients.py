@@ -15,6 +15,7 @@ from support.api import Api, part_of
 from support.certificates import Certificate
 from support.cluster import SECRET
 from support.raw import RawClient
+from support.sockets import REMOTE, Wire, proxy_v1
 from support.waiting import PATIENCE_SECONDS, wait_until
 
 
@@ -49,6 +50,22 @@ def test_the_true_address_governs_access(make_cluster):
     assert (connection["peer_host"], connection["peer_port"]) == ("127.0.0.9", 4321)
     local.drop()
     wait_until(lambda: not leader.api("connections"), "the leader to see the client go")
+
+
+def test_the_true_address_governs_http_too(cluster):
+    _, follower, _ = cluster.roles()
+    follower.settings["http-proxy-from"] = "127.0.0.0/8"
+    follower.restart()
+
+    def status_for(address):
+        client = Wire(follower.http_url, proxy_v1(address))
+        try:
+            return client.http_get("whoami").status
+        finally:
+            client.drop()
+
+    wait_until(lambda: status_for("127.0.0.9") == 200, "the node to follow")
+    assert status_for(REMOTE) == 401
 
 
 def test_a_certificate_logs_in_through_a_follower_and_members_may_use_tls(make_cluster, tmp_path):

@@ -18,8 +18,8 @@ STALLED_DISK = Path(__file__).parents[2] / "build/tests/faults/libstalled_disk.s
 @pytest.fixture
 def cramped(make_cluster, tmp_path):
     """A cluster, one of whose followers has a small disk, that follower, and the disk."""
-    with small_disk("tmpfs", tmp_path) as disk:
-        cluster = make_cluster(disk_free_limit="40MiB")
+    with small_disk("tmpfs", tmp_path, 256 * MIB) as disk:
+        cluster = make_cluster(disk_free_limit="160MiB")
         follower = cluster.make_node("c", data_dir=disk / "data")
         cluster.nodes = [cluster.make_node(name) for name in "ab"]
         for node in cluster.nodes:
@@ -34,7 +34,7 @@ def test_a_follower_s_low_disk_blocks_publishers(cramped):
     cluster, _, disk = cramped
     leader = cluster.roles()[0]
     put(leader, [1])
-    (disk / "other").write_bytes(bytes(56 * MIB))
+    (disk / "other").write_bytes(bytes(100 * MIB))
     wait_until(lambda: "publishers are blocked" in leader.log, "the alarm")
     client = RawClient(leader.url).open(capabilities={**CAPABILITIES, "connection.blocked": True})
     client.publish("q", b"2", wire.PERSISTENT)
