@@ -16,14 +16,6 @@ char* add_header_frame(Writer& out, ChannelNumber channel, std::uint64_t body_si
   return store(store(store(at, basic_class), weight), body_size);
 }
 
-FieldTable without_offset(TableView headers) {
-  FieldTable kept;
-  for (const auto& [name, value] : headers) {
-    if (name != offset_header) kept.add(name, value);
-  }
-  return kept;
-}
-
 }  // namespace
 
 void write_content_header(Writer& out, ChannelNumber channel, const ContentHeader& header) {
@@ -48,7 +40,7 @@ void write_stream_header(Writer& out, ChannelNumber channel, const ContentHeader
   const std::string_view before = all.substr(0, all.size() - in.rest().size());
   TableView headers{(flags & has_headers) == 0 ? std::string_view{} : in.long_string()};
   FieldTable others;
-  if (headers.find(offset_header)) headers = (others = without_offset(headers)).view();
+  if (headers.find(offset_header)) headers = (others = without(headers, {offset_header})).view();
   const std::string_view mode = (flags & has_mode) == 0 ? "\1" : "";
 
   const auto table_size = static_cast<std::uint32_t>(headers.encoded().size() + field_size);

@@ -239,6 +239,14 @@ FieldTable sorted_by_name(TableView table) {
   return sorted;
 }
 
+FieldTable without(TableView table, std::initializer_list<std::string_view> names) {
+  FieldTable kept;
+  for (const auto& [name, value] : table) {
+    if (std::ranges::find(names, name) == names.end()) kept.add(name, value);
+  }
+  return kept;
+}
+
 FieldTable overlay(TableView base, TableView changes) {
   FieldTable result;
   for (const Field& field : base) {

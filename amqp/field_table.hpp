@@ -131,5 +131,6 @@ using FieldArray = FieldList<false>;
 FieldTable sorted_by_name(TableView table);
 // The fields of `base` that `changes` does not name, then those of `changes`.
 FieldTable overlay(TableView base, TableView changes);
+FieldTable without(TableView table, std::initializer_list<std::string_view> names);
 
 }  // namespace amqp

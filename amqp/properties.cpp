@@ -64,4 +64,11 @@ std::string Properties::encode() const {
   return out.str();
 }
 
+std::string with_headers(std::string_view properties, TableView headers) {
+  Properties changed = Properties::of(properties);
+  const FieldTable all = overlay(changed.header_fields(), headers);
+  changed.headers = all.view();
+  return changed.encode();
+}
+
 }  // namespace amqp

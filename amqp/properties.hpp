@@ -39,4 +39,7 @@ struct Properties {
   bool persistent() const { return delivery_mode == persistent_delivery_mode; }
 };
 
+// Encoded properties, with these headers added or replaced.
+std::string with_headers(std::string_view properties, TableView headers);
+
 }  // namespace amqp

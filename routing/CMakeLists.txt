@@ -3,9 +3,12 @@ add_library(routing STATIC
   client/access.cpp
   client/channel.cpp
   client/client.cpp
+  client/consumer.cpp
   client/declarations.cpp
   client/deliveries.cpp
-  client/publishing.cpp
+  client/deliveries_timeouts.cpp
+  client/publish_steps.cpp
+  client/publishes.cpp
   client/session.cpp
   client/transaction.cpp
   client/unacknowledged.cpp
@@ -18,9 +21,11 @@ add_library(routing STATIC
   exchange/headers_matcher.cpp
   exchange/plain_matchers.cpp
   exchange/topic_matcher.cpp
-  import.cpp
-  inspector.cpp
   intake.cpp
+  management/cursor_orders.cpp
+  management/import.cpp
+  management/inspector.cpp
+  management/walker.cpp
   message_ids.cpp
   queue/backlog.cpp
   queue/backoff.cpp
@@ -28,9 +33,12 @@ add_library(routing STATIC
   queue/lane.cpp
   queue/lane_storage.cpp
   queue/queue.cpp
+  queue/queue_delivery.cpp
   queue/queue_groups.cpp
   queue/queue_options.cpp
+  queue/queue_publishing.cpp
   queue/queue_removal.cpp
+  queue/queue_reports.cpp
   queue/queue_waiting.cpp
   queue/seen_keys.cpp
   queue/subscribers.cpp
@@ -38,7 +46,6 @@ add_library(routing STATIC
   rules/pattern.cpp
   rules/policy.cpp
   stream/compaction.cpp
-  stream/cursor_orders.cpp
   stream/feed.cpp
   stream/log.cpp
   stream/log_reads.cpp
@@ -50,7 +57,6 @@ add_library(routing STATIC
   stream/upkeep.cpp
   topology.cpp
   virtual_host.cpp
-  walker.cpp
 )
 join_sources(routing)
 target_link_libraries(routing PUBLIC amqp PRIVATE PkgConfig::pcre2)

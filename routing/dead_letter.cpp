@@ -183,7 +183,7 @@ class Cascade {
       Queue* const queue = route.queues[index];
       if (death.would_loop_in(queue->name())) {
         obstacle = "routes it in a cycle";
-      } else if (!refusers_.contains(queue) && queue->publish_atomically(message, traits)) {
+      } else if (!refusers_.contains(queue) && queue->publish_held_back(message, traits)) {
         queue->deliver_if_fleeting(traits);
         ++copies;
       } else {
@@ -223,10 +223,8 @@ amqp::MessageRef revived(const amqp::Message& message) {
       name_or(keys.begin() == keys.end() ? std::nullopt : (*keys.begin()).value.text(),
               message.routing_key());
 
-  FieldTable headers;
-  for (const auto& [name, value] : properties.header_fields()) {
-    if (name != history_key && name != "x-delivery-count") headers.add(name, value);
-  }
+  const FieldTable headers =
+      amqp::without(properties.header_fields(), {history_key, "x-delivery-count"});
   if (properties.headers) properties.headers = headers.view();
   return message.with({exchange, key, properties.encode(), {}});
 }

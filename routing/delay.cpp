@@ -53,8 +53,8 @@ amqp::MaybeError read_delay(amqp::TableView headers, Traits& traits) {
 }
 
 amqp::MaybeError apply_exchange_delay(amqp::MessageRef& message, Traits& traits) {
-  auto properties = amqp::Properties::of(message->properties());
-  const auto value = properties.header_fields().find(exchange_delay_key);
+  const auto value =
+      amqp::Properties::of(message->properties()).header_fields().find(exchange_delay_key);
   if (!value) return {};
   const auto delay = number_in_header({exchange_delay_key, *value}, -longest_ttl_ms, longest_ttl_ms,
                                       "milliseconds");
@@ -71,9 +71,7 @@ amqp::MaybeError apply_exchange_delay(amqp::MessageRef& message, Traits& traits)
   } else {
     negated.add_integer(exchange_delay_key, -*delay);
   }
-  const amqp::FieldTable headers = amqp::overlay(properties.header_fields(), negated.view());
-  properties.headers = headers.view();
-  const std::string encoded = properties.encode();
+  const std::string encoded = amqp::with_headers(message->properties(), negated.view());
   message = message->with({message->exchange(), message->routing_key(), encoded, message->notes()});
   return {};
 }

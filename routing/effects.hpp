@@ -8,6 +8,7 @@
 #include "amqp/frame.hpp"
 #include "amqp/message.hpp"
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "routing/types.hpp"
 
 namespace routing {
@@ -17,7 +18,7 @@ inline constexpr std::size_t delivery_window = 512 * kib;
 // Windows shrink by this factor while the node's buffers are short.
 inline constexpr std::size_t window_shrinkage = 64;
 // Progress on the input window is reported in steps of this size, to save wake-ups.
-inline constexpr std::size_t window_step = 64 * kib;
+inline constexpr std::size_t input_step = 64 * kib;
 
 struct Deliver {
   amqp::MessageRef message;

@@ -59,10 +59,7 @@ amqp::MaybeError note_extra_keys(amqp::Properties properties, amqp::FieldTable& 
   }
   if (!has_bcc) return {};
 
-  amqp::FieldTable visible;
-  for (const auto& [name, value] : properties.header_fields()) {
-    if (name != "BCC") visible.add(name, value);
-  }
+  const amqp::FieldTable visible = amqp::without(properties.header_fields(), {"BCC"});
   properties.headers = visible.view();
   rewritten = properties.encode();
   return {};

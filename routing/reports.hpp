@@ -29,6 +29,7 @@ struct QueueLoad {
     stats += other.stats;
     growth.ready += other.growth.ready;
     growth.unacknowledged += other.growth.unacknowledged;
+    growth.waiting += other.growth.waiting;
     return *this;
   }
   std::uint64_t messages() const { return ready.count + unacknowledged.count + waiting.count; }
@@ -48,6 +49,7 @@ struct QueueLoad {
   struct {
     double ready = 0;
     double unacknowledged = 0;
+    double waiting = 0;
   } growth;       // Messages a second.
   Tally waiting;  // Delayed or retrying.
   std::uint64_t retrying = 0;
@@ -136,13 +138,17 @@ struct HostReport : HostStats<Readings> {
     churn += other.churn;
     octets += other.octets;
     duplicates += other.duplicates;
+    enqueued += other.enqueued;
     exchanges += other.exchanges;
     unreadable_queues += other.unreadable_queues;
     return *this;
   }
   void forget_rates() {
     publishes.recent = {};
-    for (OfQueueType& type : by_type) type.deliveries.recent = {};
+    for (OfQueueType& type : by_type) {
+      type.deliveries.recent = {};
+      type.dead_letters.recent = {};
+    }
     churn.recent = {};
     octets.recent = {};
   }
@@ -162,8 +168,7 @@ struct HostReport : HostStats<Readings> {
   MessageReadings of_queues() const {
     MessageReadings all;
     for (const OfQueueType& type : by_type) all += type.deliveries;
-    all.totals[static_cast<std::size_t>(MessageStat::publish)] =
-        publishes.total(MessageStat::routed);
+    all.totals[static_cast<std::size_t>(MessageStat::publish)] = enqueued;
     return all;
   }
 

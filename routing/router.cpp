@@ -16,10 +16,8 @@ namespace routing {
   keys_.clear();
   keys_.push_back(message.routing_key());
   if (!message.notes().empty()) {
-    for (const auto& [name, value] : amqp::TableView{message.notes()}) {
-      if (name != notes::cc && name != notes::bcc) continue;
-      for (const amqp::Field& key : value.array()) keys_.push_back(key.value.bytes);
-    }
+    notes::for_each_extra_key(message.notes(),
+                              [this](std::string_view key) { keys_.push_back(key); });
     std::sort(keys_.begin() + 1, keys_.end());
     keys_.erase(std::unique(keys_.begin() + 1, keys_.end()), keys_.end());
   }

@@ -67,6 +67,7 @@ struct HostStats {
   std::array<OfQueueType, 3> by_type;  // In the order of QueueType.
   Form<ChurnStat> churn;
   Form<OctetStat> octets;
+  std::uint64_t enqueued = 0;
   std::uint64_t duplicates = 0;
 };
 

@@ -145,13 +145,13 @@ AppliedPolicies Topology::policies_for(const std::string& name, PolicyTarget tar
 }
 
 void Topology::apply_policies(Queue& queue) {
-  queue.follow(policies_for(queue.name(), static_cast<PolicyTarget>(queue.options().type)));
+  queue.apply_policies(policies_for(queue.name(), static_cast<PolicyTarget>(queue.options().type)));
 }
 
 void Topology::apply_policies(Exchange& exchange) {
   // The default exchange takes no arguments.
   if (const std::string& name = exchange.definition().name; !name.empty()) {
-    exchange.follow(policies_for(name, PolicyTarget::exchange));
+    exchange.apply_policies(policies_for(name, PolicyTarget::exchange));
   }
 }
 

@@ -5,8 +5,9 @@
 #include <map>
 
 #include "routing/client/client.hpp"
+#include "routing/client/throttle.hpp"
+#include "routing/management/walker.hpp"
 #include "routing/rules/policy_sweep.hpp"
-#include "routing/walker.hpp"
 
 namespace routing {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 // A few milliseconds' worth of expiry or dead-lettering.
 constexpr std::int64_t fuel_per_turn = 4096;
 constexpr int alarms_per_turn = 1024;
-// Each may bring a whole read at once, so not all are let in together.
-constexpr int unthrottled_per_turn = 16;
 // The wall clock can jump, so a wait for it is checked this often.
 constexpr Duration longest_wall_wait = std::chrono::seconds{1};
 
@@ -35,7 +34,7 @@ class VirtualHost::State {
   Context& context;
   std::map<ConnectionId, Client> clients;
   std::list<Walker> walkers;
-  bool is_backed_up = false;
+  Throttle throttle{context, clients};
   amqp::Error stop_reason = amqp::shutdown_error();
   PolicySweep policy_sweep{context, host.topology, [this] {
                              for (auto& [id, client] : clients) client.review_timeouts();
@@ -47,23 +46,12 @@ class VirtualHost::State {
                     }};
 
  private:
-  // A client that has published or declared in this turn, and what that added to.
-  struct Publisher {
-    ConnectionId id;
-    bool fed_journal;
-    bool fed_memory;
-  };
-
   void admit(ConnectionId id, const ClientInfo& info);
   void run_due_work();
   std::optional<Changes> cut_if_due();
-  void regulate_publishers();
   void collect(ConnectionId id);
   Duration time_to_next_turn();
 
-  std::vector<Publisher> publishers_;
-  TaskList waiting_for_journal_;
-  TaskList waiting_for_memory_;
   TaskList collectors_;
   std::vector<Output>* outputs_ = nullptr;  // While the collectors run.
 };
@@ -74,18 +62,10 @@ void VirtualHost::State::handle(Input&& input) {
   const auto client = clients.find(id);
   if (client == clients.end()) return;
 
-  // Acknowledgements are never held up, since they are what frees room.
-  const bool publishes = std::ranges::any_of(input.commands, [](const Command& command) {
-    return !std::holds_alternative<Settle>(command.action);
-  });
-  const std::size_t journal_before = context.journal.waiting_bytes();
-  const std::size_t memory_before = context.memory.used();
+  const Throttle::Watch watch = throttle.watch(input);
   client->second.handle(std::move(input));
   host.catch_up();
-  if (publishes) {
-    publishers_.push_back({id, context.journal.waiting_bytes() > journal_before,
-                           context.memory.used() > memory_before});
-  }
+  throttle.note(watch);
 }
 
 void VirtualHost::State::admit(ConnectionId id, const ClientInfo& info) {
@@ -98,7 +78,7 @@ Duration VirtualHost::State::finish_turn(Effects& out) {
   run_due_work();
   if (auto changes = cut_if_due()) out.changes = std::move(changes);
   context.journal.take_reads(out.reads);
-  regulate_publishers();
+  throttle.regulate();
 
   outputs_ = &out.outputs;
   collectors_.run_all();
@@ -133,35 +113,13 @@ std::optional<Changes> VirtualHost::State::cut_if_due() {
   return journal.cut();
 }
 
-void VirtualHost::State::regulate_publishers() {
-  const bool journal_is_full = context.journal.congested();
-  const bool memory_is_full = context.memory.exceeded();
-  for (const Publisher& publisher : publishers_) {
-    if (journal_is_full && publisher.fed_journal) {
-      clients.at(publisher.id).throttle(waiting_for_journal_);
-    } else if (memory_is_full && publisher.fed_memory) {
-      clients.at(publisher.id).throttle(waiting_for_memory_);
-    }
-  }
-  publishers_.clear();
-  is_backed_up = !context.waiting_for_room.empty();
-  if (!context.is_overrun()) context.client_work.take_all_from(context.waiting_for_room);
-
-  for (int count = 0; count < unthrottled_per_turn; ++count) {
-    if (!journal_is_full && !waiting_for_journal_.empty()) waiting_for_journal_.run_first();
-    if (!memory_is_full && !waiting_for_memory_.empty()) waiting_for_memory_.run_first();
-  }
-}
-
 void VirtualHost::State::collect(ConnectionId id) {
   if (outputs_->emplace_back(clients.at(id).take_output()).farewell) clients.erase(id);
 }
 
 Duration VirtualHost::State::time_to_next_turn() {
   Journal& journal = context.journal;
-  const bool can_unthrottle = (!journal.congested() && !waiting_for_journal_.empty()) ||
-                              (!context.memory.exceeded() && !waiting_for_memory_.empty());
-  if (!context.queue_work.empty() || !context.client_work.empty() || can_unthrottle ||
+  if (!context.queue_work.empty() || !context.client_work.empty() || throttle.can_release() ||
       (context.memory.exceeded() && journal.has_room_for_batch())) {
     return {};
   }
@@ -213,7 +171,7 @@ void VirtualHost::stop(const amqp::Error& reason, Now now) {
   state_->stop_reason = reason;
   for (auto& [id, client] : state_->clients) client.fail(reason, amqp::MethodId::none);
   while (!state_->walkers.empty()) state_->walkers.front().end(reason);
-  for (const auto& [id, queue] : state_->host.topology.queues()) queue->rest();
+  for (const auto& [id, queue] : state_->host.topology.queues()) queue->record_deliveries();
   flush();
 }
 
@@ -300,7 +258,7 @@ VirtualHost::Memory VirtualHost::memory_used() const {
   return {state_->context.memory.used(), state_->context.journal.waiting_bytes()};
 }
 
-bool VirtualHost::is_backed_up() const { return state_->is_backed_up; }
+bool VirtualHost::is_backed_up() const { return state_->throttle.is_backed_up(); }
 
 void VirtualHost::set_memory_limits(Memory limits) {
   state_->context.memory.set_limit(limits.messages);

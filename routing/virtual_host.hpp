@@ -7,17 +7,19 @@
 #include "routing/changes.hpp"
 #include "routing/commands.hpp"
 #include "routing/effects.hpp"
-#include "routing/import.hpp"
-#include "routing/inspector.hpp"
+#include "routing/management/cursor_orders.hpp"
+#include "routing/management/import.hpp"
+#include "routing/management/inspector.hpp"
+#include "routing/management/walk.hpp"
+#include "routing/reads.hpp"
 #include "routing/rules/grant.hpp"
 #include "routing/settings.hpp"
-#include "routing/stream/cursor_orders.hpp"
-#include "routing/walk.hpp"
 
 namespace routing {
 
 // One virtual host's state. It reads no clock, takes no lock and does no I/O: the same calls
-// always yield the same effects, which lets a test replay it from a seed.
+// yield the same effects, which lets a test replay it from a seed. Only its allowances and users'
+// quotas are shared with other hosts.
 //
 // A turn is any number of handle(), committed() and loaded() calls, then finish_turn().
 // Not thread-safe. Only its own event loop calls it; other threads hold ids.

@@ -29,6 +29,7 @@ storage::Settings storage_settings(const Settings& settings, const Budgets& budg
           // A third of the reserve for each database, and one for HTTP and what is being written.
           .open_files = static_cast<int>(FileLimit::current().reserve() / 3),
           .ballast = budgets.ballast,
+          .disk_free_limit = settings.disk_free_limit,
           .allowances = budgets.allowances};
 }
 

@@ -69,7 +69,7 @@ class Supervisor {
       tenure ? lead(membership, *tenure) : wait(100ms);
     }
     membership.leave();
-    membership.rest();
+    membership.flush();
   }
 
   void lead(cluster::Membership& membership, cluster::Tenure& tenure) {

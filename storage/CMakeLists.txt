@@ -3,34 +3,37 @@ add_library(storage STATIC
   backup.cpp
   ballast.cpp
   batch_builder.cpp
-  check/blob_file.cpp
   check/directory.cpp
-  check/file.cpp
   check/file_list.cpp
   check/key_survey.cpp
   check/lane_survey.cpp
-  check/log_file.cpp
   check/salvage.cpp
   check/stream_survey.cpp
   check/survey.cpp
-  check/table_file.cpp
+  checkpoint.cpp
   data_directory.cpp
   database.cpp
   engine.cpp
   keys.cpp
-  log_padding.cpp
-  log_reader.cpp
-  opening.cpp
+  large_bodies.cpp
+  reclaimer.cpp
   records.cpp
   replica/commit_log.cpp
   replica/identity.cpp
   replica/log_segment.cpp
   replica/replica.cpp
   replica/transfer.cpp
-  store.cpp
+  rocks/blob_file.cpp
+  rocks/opening.cpp
+  rocks/suspect_file.cpp
+  rocks/table_file.cpp
+  rocks/torn_manifest.cpp
+  rocks/wal_file.cpp
+  rocks/wal_padding.cpp
+  store_threads.cpp
+  stream_reader.cpp
   stream_records.cpp
   sweeper.cpp
-  torn_manifest.cpp
   vault.cpp
   witness.cpp
 )

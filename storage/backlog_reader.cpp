@@ -5,13 +5,13 @@
 #include <list>
 
 #include "storage/keys.hpp"
-#include "storage/log_reader.hpp"
 #include "storage/records.hpp"
+#include "storage/stream_reader.hpp"
 
 namespace storage {
 namespace {
 
-using routing::DeadlineCursor;
+using routing::DeadlineKey;
 using routing::LoadedChunk;
 using routing::Page;
 
@@ -25,7 +25,7 @@ struct Unfilled {
 
 // Adds one space's chunks to a page. Each space may fill the page's size, and where the first
 // had to stop, the second stops too.
-class SpaceReader final : public LogSource {
+class SpaceReader final : public StreamSource {
  public:
   SpaceReader(const Database& database, routing::Space space, HostId host, Page& page)
       : view_(database), space_(space), host_(host), queue_(page.read.queue), page_(page) {}
@@ -38,7 +38,7 @@ class SpaceReader final : public LogSource {
     const Key prefix = deadline_prefix(host_, queue_, asked.shelf);
     view_.scan(deadline_key(prefix, asked.from), deadline_key(prefix, page_.next_due),
                [&](std::string_view key, std::string_view) {
-                 const DeadlineCursor entry = parse_deadline_key(key);
+                 const DeadlineKey entry = parse_deadline_key(key);
                  if (entry.deadline > asked.through || is_full()) {
                    page_.next_due = entry;
                    return false;
@@ -67,7 +67,7 @@ class SpaceReader final : public LogSource {
     }
   }
 
-  void read(const routing::ReadLog& asked) { read_log(*this, host_, asked, page_); }
+  void read(const routing::ReadLog& asked) { read_stream(*this, host_, asked, page_); }
   void read(const routing::ReadLatest& asked) { read_latest(*this, host_, asked, page_); }
 
   void scan(std::string_view from, std::string_view to, const Visit& visit) const override {
@@ -192,7 +192,7 @@ Page read_page(const Database& durable, const Database* spill, HostId host,
   };
   read_space(durable, routing::Space::durable);
   // A stream has nothing in the other space.
-  if (spill != nullptr && read.ticket == 0) read_space(*spill, routing::Space::spill);
+  if (spill != nullptr && !read.is_for_stream()) read_space(*spill, routing::Space::spill);
 
   // What lies beyond would take memory from the messages that come before it.
   if (range != nullptr) {

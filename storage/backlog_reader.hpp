@@ -1,6 +1,6 @@
 #pragma once
 
-#include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "storage/database.hpp"
 
 namespace storage {

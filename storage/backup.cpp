@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <fstream>
-
-#include "storage/check/file.hpp"
+#include "storage/checkpoint.hpp"
 #include "storage/database.hpp"
 #include "storage/engine.hpp"
 
@@ -15,39 +13,6 @@ namespace fs = std::filesystem;
 
 // No backup's name starts with a dot.
 constexpr const char* unfinished = ".unfinished";
-
-void sync_path(const fs::path& path) { check::File{path}.sync(); }
-
-void copy_synced(const fs::path& from, const fs::path& to, std::uint64_t spare,
-                 std::optional<std::uint64_t> size = {}) {
-  // It may be the broker's own disk, under another mount.
-  if (free_space_at(to.parent_path()) < fs::file_size(from) + spare) {
-    throw StorageError(fmt::format("it would leave less than {} bytes of its disk free", spare));
-  }
-  fs::copy_file(from, to);
-  if (size) fs::resize_file(to, *size);
-  sync_path(to);
-}
-
-}  // namespace
-
-void copy_checkpoint(Database& database, const fs::path& store, std::uint64_t spare) {
-  const Database::Checkpoint checkpoint{database};
-  for (const fs::path& file : checkpoint.unchanging_files()) {
-    std::error_code cannot_link;
-    fs::create_hard_link(file, store / file.filename(), cannot_link);
-    if (cannot_link) copy_synced(file, store / file.filename(), spare);
-  }
-  const fs::path manifest = checkpoint.manifest().filename();
-  copy_synced(checkpoint.manifest(), store / manifest, spare, checkpoint.manifest_size());
-  if (!(std::ofstream{store / "CURRENT"} << manifest.string() << '\n' << std::flush)) {
-    throw StorageError("cannot write CURRENT");
-  }
-  sync_path(store / "CURRENT");
-  sync_path(store);
-}
-
-namespace {
 
 std::uint64_t size_of(const fs::path& directory) {
   std::uint64_t bytes = 0;
@@ -68,8 +33,7 @@ std::uint64_t write_backup(Database& database, const fs::path& draft, const fs::
           .open_files = 32}}
       .records();
   const std::uint64_t bytes = size_of(draft);
-  fs::rename(draft, target);
-  sync_path(target.parent_path());
+  rename_durably(draft, target);
   return bytes;
 }
 

@@ -13,8 +13,4 @@ class Database;
 // Requires: `target` does not exist, and no other backup is under way.
 std::uint64_t back_up(Database& database, const std::filesystem::path& target, std::uint64_t spare);
 
-// Fills the folder `store` with the database's files, by hard links where it can. There is no log,
-// which a flush has emptied of all that came before the call.
-void copy_checkpoint(Database& database, const std::filesystem::path& store, std::uint64_t spare);
-
 }  // namespace storage

@@ -4,19 +4,6 @@
 #include "storage/stream_records.hpp"
 
 namespace storage {
-namespace {
-
-// A write is copied twice, into the batch and the write buffer. So more new bodies than this go
-// ahead of their batch, in writes of about this size.
-constexpr std::size_t most_body_bytes_at_once = 2 * routing::mib;
-
-}  // namespace
-
-std::uint64_t read_number(const Database& database, std::string_view key) {
-  std::uint64_t number = 0;
-  Database::View{database}.get(key, [&](std::string_view value) { number = decode_number(value); });
-  return number;
-}
 
 template <typename Value>
 void BatchBuilder::put(std::string_view key, const Value& value) {
@@ -32,7 +19,7 @@ void BatchBuilder::add(HostId host, const routing::Change& change) {
 }
 
 void BatchBuilder::write(bool sync) {
-  add_bodies();
+  bodies_.finish_batch();
   if (batch_.empty()) return;
   database_.write(batch_, sync);
   batch_.clear();
@@ -74,7 +61,7 @@ void BatchBuilder::apply(HostId host, const routing::DeleteLane& change) {
 void BatchBuilder::apply(HostId host, const routing::PutChunk& change) {
   if (const amqp::MessageRef& first = change.slots.front().message;
       first && first->large_body() != nullptr) {
-    hold_body(Key{Tag::body_reference, host, change.key}, first);
+    bodies_.hold(Key{Tag::body_reference, host, change.key}, first);
   }
   put(Key{Tag::chunk, host, change.key}, std::span{change.slots});
   if (change.replaced_bytes > 0) note_freed(change.replaced_bytes);
@@ -87,12 +74,7 @@ void BatchBuilder::apply(HostId host, const routing::PutChunkState& change) {
 void BatchBuilder::apply(HostId host, const routing::DeleteChunk& change) {
   batch_.erase(Key{Tag::chunk, host, change.key});
   if (change.has_state) batch_.erase(chunk_state_key(host, change.key));
-  if (!change.has_large_body) return;
-
-  const Key reference{Tag::body_reference, host, change.key};
-  const auto fresh = new_references_.find(reference.view());
-  release_body(reference,
-               fresh != new_references_.end() ? fresh->second : read_number(database_, reference));
+  if (change.has_large_body) bodies_.release(Key{Tag::body_reference, host, change.key});
 }
 
 void BatchBuilder::apply(HostId host, const routing::MoveDeadline& change) {
@@ -138,12 +120,12 @@ void BatchBuilder::apply(HostId host, const routing::DeleteStream& change) {
 }
 
 void BatchBuilder::apply(HostId host, const routing::PutLogEntry& change) {
-  put(log_entry_key(host, change.queue, change.entry.first), change.entry);
+  put(stream_index_key(host, change.queue, change.entry.first), change.entry);
 }
 
 void BatchBuilder::apply(HostId host, const routing::DeleteLogEntry& change) {
   const routing::LogEntry& entry = change.entry;
-  batch_.erase(log_entry_key(host, change.queue, entry.first));
+  batch_.erase(stream_index_key(host, change.queue, entry.first));
   apply(host, routing::DeleteChunk{.key = {change.queue, routing::stream_lane, entry.first},
                                    .has_large_body = entry.has_large_body});
   if (!entry.has_large_body) note_freed(entry.stored_weight);
@@ -151,7 +133,9 @@ void BatchBuilder::apply(HostId host, const routing::DeleteLogEntry& change) {
 
 // A stream loses a little all the time, so this asks for a compaction only once that would free
 // as much as it copies.
-void BatchBuilder::note_freed(std::uint64_t bytes) { database_.note_erased_table_bytes(bytes / 8); }
+void BatchBuilder::note_freed(std::uint64_t bytes) {
+  database_.reclaimer().note_erased_table_bytes(bytes / 8);
+}
 
 void BatchBuilder::apply(HostId host, const routing::PutCursor& change) {
   put(text_key(Tag::cursor, host, change.cursor.queue, change.cursor.name), change.cursor);
@@ -175,109 +159,6 @@ void BatchBuilder::apply(HostId host, const routing::ForgetHost& /*change*/) {
 void BatchBuilder::apply(HostId /*host*/, const routing::SetRecord& change) {
   const std::string key = std::string{Key{Tag::record}.view()} + change.key;
   change.value ? batch_.put(key, *change.value) : batch_.erase(key);
-}
-
-void BatchBuilder::hold_body(std::string_view reference_key, const amqp::MessageRef& message) {
-  std::atomic<BodyId>& id = message->large_body()->stored_as;
-  if (id == 0) {
-    id = ++last_body_id_;
-    bodies_.try_emplace(id);
-  }
-  // A repair brings bodies that got their ids in another store.
-  last_body_id_ = std::max(last_body_id_, id.load());
-  Holders& holders = holders_of(id);
-  ++holders.after;
-  holders.source = message;
-  holders.body_size = message->body().size();
-  put_number(reference_key, id);
-  new_references_.emplace(reference_key, id);
-}
-
-void BatchBuilder::release_body(std::string_view reference_key, BodyId body) {
-  Holders& holders = holders_of(body);
-  if (holders.after == 0) throw DamageError("a stored reference to a large body is damaged");
-  --holders.after;
-  batch_.erase(reference_key);
-}
-
-BatchBuilder::Holders& BatchBuilder::holders_of(BodyId body) {
-  const auto [entry, is_new] = bodies_.try_emplace(body);
-  Holders& holders = entry->second;
-  if (!is_new) return holders;
-  Database::View{database_}.get(body_key(Tag::body_holders, body), [&](std::string_view value) {
-    amqp::Reader in{value};
-    holders.before = holders.after = in.u64();
-    holders.body_size = in.u64();
-    require_complete(in, "count of a large body's holders");
-  });
-  return holders;
-}
-
-// Only the batch's net effect counts, so a dead letter's body moves without being written again.
-void BatchBuilder::add_bodies() {
-  std::vector<BodyId> ahead;
-  std::size_t new_bytes = 0;
-  for (const auto& [id, holders] : bodies_) {
-    if (holders.after == holders.before) continue;
-    if (holders.after == 0) {
-      erase_body(id, holders.body_size);
-      batch_.erase(body_key(Tag::body_holders, id));
-      continue;
-    }
-    batch_.put(body_key(Tag::body_holders, id),
-               amqp::Writer{}.u64(holders.after).u64(holders.body_size).view());
-    if (holders.before > 0) continue;
-    new_bytes += holders.body_size;
-    if (new_bytes > most_body_bytes_at_once) {
-      ahead.push_back(id);
-      continue;
-    }
-    for (std::size_t offset = 0; offset < holders.body_size; offset += body_piece_size) {
-      batch_.put(body_piece_key(id, offset),
-                 holders.source->body().substr(offset, body_piece_size));
-    }
-  }
-  if (new_bytes > 0) put_number(Key{Tag::last_body_id}, last_body_id_);
-  write_ahead(ahead);
-  bodies_.clear();
-  new_references_.clear();
-}
-
-// Each body is marked unfinished until the batch that holds it is written. That batch's sync
-// covers these writes too, and recovery replays no write without all before it.
-void BatchBuilder::write_ahead(std::span<const BodyId> bodies) {
-  if (bodies.empty()) return;
-  Batch pieces;
-  for (const BodyId id : bodies) {
-    const std::string_view bytes = bodies_.at(id).source->body();
-    pieces.put(body_key(Tag::unfinished_body, id), amqp::Writer{}.u64(bytes.size()).view());
-    batch_.erase(body_key(Tag::unfinished_body, id));
-    for (std::size_t offset = 0; offset < bytes.size(); offset += body_piece_size) {
-      pieces.put(body_piece_key(id, offset), bytes.substr(offset, body_piece_size));
-      if (pieces.bytes() < most_body_bytes_at_once) continue;
-      database_.write(pieces, /*sync=*/false);
-      pieces.clear();
-    }
-  }
-  if (!pieces.empty()) database_.write(pieces, /*sync=*/false);
-}
-
-void BatchBuilder::erase_body(BodyId body, std::uint64_t size) {
-  for (std::size_t offset = 0; offset < size; offset += body_piece_size) {
-    batch_.erase(body_piece_key(body, offset));
-  }
-  database_.note_garbage(size);
-}
-
-void BatchBuilder::erase_unfinished_bodies() {
-  const Key prefix{Tag::unfinished_body};
-  Database::View{database_}.scan(
-      prefix, past(prefix), [&](std::string_view key, std::string_view value) {
-        erase_body(decode_number(key.substr(sizeof(Tag))), decode_number(value));
-        batch_.erase(key);
-        return true;
-      });
-  write(/*sync=*/false);
 }
 
 }  // namespace storage

@@ -17,8 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view format_name = "leveret-data";
-constexpr const char* format_file = "FORMAT";
-constexpr const char* unfinished_format_file = "FORMAT.new";
 
 [[noreturn]] void refuse(const fs::path& path, std::string_view reason) {
   throw StorageError(fmt::format("cannot use data directory {}: {}", path.string(), reason));
@@ -35,29 +33,19 @@ fs::path created(fs::path root) {
   std::error_code failure;
   if (fs::create_directories(root, failure)) fs::permissions(root, fs::perms::owner_all, failure);
   if (failure) refuse(root, failure.message());
+  if (::access(root.c_str(), R_OK) != 0) refuse_for_errno(root);
   return root;
 }
 
 }  // namespace
 
-DataDirectory::File::File(const fs::path& path, int flags)
-    : path_(path), descriptor_(::open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
-  if (descriptor_ < 0) refuse_for_errno(path);
-}
-
-DataDirectory::File::~File() { ::close(descriptor_); }
-
-void DataDirectory::File::sync() const {
-  if (::fsync(descriptor_) != 0) refuse_for_errno(path_);
-}
-
 DataDirectory::DataDirectory(fs::path root)
     : root_(created(std::move(root))), handle_(root_, O_RDONLY | O_DIRECTORY) {
   lock();
-  if (fs::exists(root_ / unfinished_repair)) {
+  if (fs::exists(root_ / layout::unfinished_repair)) {
     refuse(root_, "a repair was interrupted; leveret check --repair finishes it");
   }
-  const bool is_new = !fs::exists(root_ / format_file);
+  const bool is_new = !fs::exists(root_ / layout::format);
   is_new ? require_empty() : check_format();
   // After that, or another broker's directory would only seem to need a chown.
   if (::access(root_.c_str(), W_OK) != 0) refuse_for_errno(root_);
@@ -77,7 +65,7 @@ void DataDirectory::lock() const {
 }
 
 unsigned DataDirectory::format_of(const fs::path& root) {
-  std::ifstream file{root / format_file};
+  std::ifstream file{root / layout::format};
   std::string name;
   unsigned version = 0;
   return file >> name >> version && name == format_name ? version : 0;
@@ -95,7 +83,7 @@ void DataDirectory::check_format() const {
 void DataDirectory::require_empty() const {
   for (const auto& entry : fs::directory_iterator{root_}) {
     const fs::path name = entry.path().filename();
-    if (name != "lost+found" && name != unfinished_format_file) {
+    if (name != "lost+found" && name != draft_of(layout::format)) {
       refuse(
           root_,
           fmt::format("it is not empty (it holds {}) and has no FORMAT file, so it is "
@@ -106,17 +94,10 @@ void DataDirectory::require_empty() const {
 }
 
 void DataDirectory::create_format() const {
-  const File file{root_ / unfinished_format_file, O_WRONLY | O_CREAT | O_TRUNC};
-  const std::string text = fmt::format("{} {}\n", format_name, format_version);
-  if (::write(file.descriptor(), text.data(), text.size()) != std::ssize(text)) {
-    refuse_for_errno(root_);
-  }
-  file.sync();
-  fs::rename(root_ / unfinished_format_file, root_ / format_file);
-  handle_.sync();
+  replace_durably(root_ / layout::format, fmt::format("{} {}\n", format_name, format_version));
   // A parent that we may not read cannot be synced, and is not one that we have added to.
   if (const fs::path parent = root_ / ".."; ::access(parent.c_str(), R_OK) == 0) {
-    File{parent, O_RDONLY | O_DIRECTORY}.sync();
+    sync_directory(parent);
   }
 }
 

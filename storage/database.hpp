@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -13,6 +12,7 @@
 #include <vector>
 
 #include "routing/changes.hpp"
+#include "storage/reclaimer.hpp"
 #include "storage/types.hpp"
 
 namespace rocksdb {
@@ -62,8 +62,8 @@ class Database {
     View& operator=(const View&) = delete;
     ~View();
 
-    // Calls `use` with the value, if there is one, and says whether there was.
-    bool get(std::string_view key, const std::function<void(std::string_view)>& use) const;
+    // Calls `use` with the value, if there is one.
+    void get(std::string_view key, const std::function<void(std::string_view)>& use) const;
     // Calls `use` with the index and the value of each key that has one.
     void get_each(std::span<const std::string> keys,
                   const std::function<void(std::size_t, std::string_view)>& use) const;
@@ -116,61 +116,21 @@ class Database {
   // Among unlogged writes, only what has been flushed outlasts the process.
   std::optional<std::string> flushed_value(std::string_view key) const;
 
-  // Notes the deletion of something large, which the count of tombstones would not show.
-  void note_garbage(std::uint64_t bytes) {
-    garbage_bytes_ += bytes;
-    noted_.bytes += bytes;
-  }
-  // The same for a range of keys, whose size is not known.
-  void note_erased_range();
-  // About how much the table files hold of a range, without the values in blob files.
-  std::uint64_t table_bytes_between(std::string_view from, std::string_view to) const;
-  // For a range of small keys, which is worth a compaction only if it is a fair share of them all.
-  void note_erased_table_bytes(std::uint64_t bytes) {
-    erased_table_bytes_ += bytes;
-    noted_.table_bytes += bytes;
-  }
-  // What the writing thread has noted since it last asked, for followers to note too.
-  struct Garbage {
-    std::uint64_t bytes = 0;
-    std::uint64_t table_bytes = 0;
-  };
-  Garbage take_noted_garbage() { return std::exchange(noted_, {}); }
-  // Gives back the space of deleted data, if there is enough to be worth the work.
-  void reclaim_space(bool disk_is_low);
+  Reclaimer& reclaimer() { return reclaimer_; }
   // Makes a reclaim_space() that is running return soon. No write may follow.
   void stop_background_work();
 
  private:
-  struct BlobFile {
-    std::uint64_t number;
-    std::uint64_t live_bytes;
-    std::uint64_t garbage_bytes;
-  };
-
-  bool has_much_garbage(bool disk_is_low) const;
-  // Oldest first.
-  std::vector<BlobFile> blob_files() const;
-  bool is_worth_rewriting(std::span<const BlobFile> files, double least_share) const;
-  // How many of the first files, up to number `newest`, hold no more than `room` that is live.
-  // It stops at one that a backup shares, whose space would not come back.
-  std::size_t oldest_that_fit(std::span<const BlobFile> files, std::uint64_t newest,
-                              std::uint64_t room) const;
-  // Also rewrites the live blobs of this share of the blob files, the oldest.
-  void compact(double rewritten_share);
-
   std::filesystem::path path_;
   bool has_log_;
-  std::uint64_t much_garbage_;  // Less is not worth a compaction.
   std::unique_ptr<rocksdb::Env> environment_;
   std::unique_ptr<rocksdb::DB> db_;
   std::function<void(Batch&)> detour_;
-  Garbage noted_;
+  Reclaimer reclaimer_;
   std::mutex checkpoint_mutex_;
-  std::atomic<bool> has_checkpoint_{false};
-  std::atomic<std::uint64_t> garbage_bytes_{0};
-  std::atomic<std::uint64_t> erased_table_bytes_{0};
-  std::uint64_t last_seen_sequence_ = 0;  // By reclaim_space(), to tell when we are idle.
 };
+
+// The number stored under `key`; 0 if there is none.
+std::uint64_t read_number(const Database& database, std::string_view key);
 
 }  // namespace storage

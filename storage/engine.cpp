@@ -22,9 +22,8 @@ Space space_of(const routing::Change& change) {
 
 }  // namespace
 
-// One space.
-struct Engine::Part {
-  Part(Database& store, BodyId& last_body_id)
+struct Engine::SpaceWriter {
+  SpaceWriter(Database& store, BodyId& last_body_id)
       : database(store), builder(database, last_body_id), sweeper(database, builder) {}
 
   Database& database;
@@ -48,10 +47,11 @@ Engine::Engine(Vault& vault, std::shared_ptr<routing::Allowances> allowances)
 }
 
 void Engine::take_up() {
-  durable_ = std::make_unique<Part>(vault_.database(), last_body_id_);
+  durable_ = std::make_unique<SpaceWriter>(vault_.database(), last_body_id_);
   last_body_id_ = read_number(durable_->database, Key{Tag::last_body_id});
   commit_number_ = read_number(durable_->database, Key{Tag::commit_number});
-  durable_->builder.erase_unfinished_bodies();
+  durable_->builder.bodies().erase_unfinished();
+  durable_->builder.write(/*sync=*/false);
 }
 
 Engine::~Engine() = default;
@@ -82,16 +82,16 @@ std::vector<routing::SetRecord> Engine::records() const {
 }
 
 routing::Page Engine::read(HostId host, const routing::Read& request) const {
-  const Part* const spill = spill_;
+  const SpaceWriter* const spill = spill_;
   return read_page(durable_->database, spill == nullptr ? nullptr : &spill->database, host, request,
                    *allowances_);
 }
 
-Engine::Part& Engine::part(Space space) {
+Engine::SpaceWriter& Engine::writer_of(Space space) {
   if (space == Space::durable) return *durable_;
   if (!spill_owner_) {
     spill_database_ = std::make_unique<Database>(space, vault_.directory.spill(), vault_.settings);
-    spill_owner_ = std::make_unique<Part>(*spill_database_, last_body_id_);
+    spill_owner_ = std::make_unique<SpaceWriter>(*spill_database_, last_body_id_);
     spill_ = spill_owner_.get();
   }
   return *spill_owner_;
@@ -100,7 +100,7 @@ Engine::Part& Engine::part(Space space) {
 void Engine::commit(std::span<const HostChanges> batches) {
   for (const auto& [host, changes] : batches) {
     for (const routing::Change& change : changes.list) {
-      Part& target = part(space_of(change));
+      SpaceWriter& target = writer_of(space_of(change));
       target.builder.add(host, change);
       if (const auto* discard = std::get_if<routing::Discard>(&change)) {
         target.sweeper.add(host, *discard);
@@ -132,13 +132,13 @@ std::uint64_t Engine::back_up(const std::filesystem::path& target, std::uint64_t
 
 void Engine::reclaim_space() {
   const bool disk_is_low = allowances_->disk_is_low;
-  if (!is_replicated()) durable_->database.reclaim_space(disk_is_low);
-  if (Part* const spill = spill_) spill->database.reclaim_space(disk_is_low);
+  if (!is_replicated()) durable_->database.reclaimer().reclaim_space(disk_is_low);
+  if (SpaceWriter* const spill = spill_) spill->database.reclaimer().reclaim_space(disk_is_low);
 }
 
 void Engine::stop_background_work() {
   if (!is_replicated()) durable_->database.stop_background_work();
-  if (Part* const spill = spill_) spill->database.stop_background_work();
+  if (SpaceWriter* const spill = spill_) spill->database.stop_background_work();
 }
 
 }  // namespace storage

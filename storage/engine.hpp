@@ -5,6 +5,7 @@
 #include <span>
 
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "storage/sync_times.hpp"
 #include "storage/types.hpp"
 #include "storage/vault.hpp"
@@ -55,9 +56,9 @@ class Engine {
   void stop_background_work();
 
  private:
-  struct Part;
+  struct SpaceWriter;
 
-  Part& part(routing::Space space);
+  SpaceWriter& writer_of(routing::Space space);
 
   void take_up();
   bool is_replicated() const { return own_vault_ == nullptr; }
@@ -68,10 +69,10 @@ class Engine {
   BodyId last_body_id_ = 0;
   std::uint64_t commit_number_ = 0;
   SyncTimes sync_times_;
-  std::unique_ptr<Part> durable_;
+  std::unique_ptr<SpaceWriter> durable_;
   std::unique_ptr<Database> spill_database_;  // Opened when it is first written to.
-  std::unique_ptr<Part> spill_owner_;
-  std::atomic<Part*> spill_{nullptr};
+  std::unique_ptr<SpaceWriter> spill_owner_;
+  std::atomic<SpaceWriter*> spill_{nullptr};
 };
 
 }  // namespace storage

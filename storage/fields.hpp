@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "amqp/wire.hpp"
+#include "routing/core/mixing.hpp"
 #include "routing/types.hpp"
 
 // The parts that values are made of. A bad one fails the reader.
@@ -27,6 +28,11 @@ inline bool read_flag(amqp::Reader& in) {
   const std::uint8_t byte = in.u8();
   if (byte > 1) in.fail();
   return byte != 0;
+}
+
+// For the small files beside the store.
+inline std::string with_checksum(amqp::Writer& out) {
+  return out.u64(routing::stable_hash(out.view())).str();
 }
 
 using ChunkBits = std::bitset<routing::max_chunk_messages>;

@@ -31,7 +31,7 @@ std::string past(std::string_view prefix) {
   return key;
 }
 
-Key deadline_key(Key prefix, routing::DeadlineCursor entry) {
+Key deadline_key(Key prefix, routing::DeadlineKey entry) {
   return prefix.add(static_cast<std::uint64_t>(entry.deadline.time_since_epoch().count()))
       .add(entry.lane)
       .add(entry.first);
@@ -65,12 +65,12 @@ ParsedChunkKey parse_chunk_key(std::string_view key) {
   return parsed;
 }
 
-routing::DeadlineCursor parse_deadline_key(std::string_view key) {
+routing::DeadlineKey parse_deadline_key(std::string_view key) {
   amqp::Reader in = after_host(key);
   in.u64();
   const routing::Shelf shelf{in.u8()};
-  const routing::DeadlineCursor entry{routing::WallTime{routing::Duration{in.u64()}}, in.u16(),
-                                      in.u64()};
+  const routing::DeadlineKey entry{routing::WallTime{routing::Duration{in.u64()}}, in.u16(),
+                                   in.u64()};
   if (routing::shelf_of(entry.lane) != shelf) in.fail();
   require_complete(in, "deadline");
   return entry;

@@ -6,6 +6,7 @@
 
 #include "amqp/wire.hpp"
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "storage/types.hpp"
 
 // The key layout, which docs/storage.md specifies. Numbers are big-endian, so keys sort by them.
@@ -30,7 +31,7 @@ enum class Tag : std::uint8_t {
   body = 'b',
   chunk = 'c',
   deadline = 'd',
-  log_entry = 'i',
+  stream_index = 'i',
   seen_key = 'k',
   latest = 'l',
   body_holders = 'n',
@@ -82,8 +83,8 @@ inline Key body_piece_key(BodyId body, std::size_t offset) {
 inline Key deadline_prefix(HostId host, routing::QueueId queue, routing::Shelf shelf) {
   return Key{Tag::deadline, host, queue}.add(static_cast<std::uint8_t>(shelf));
 }
-Key deadline_key(Key prefix, routing::DeadlineCursor entry);
-inline Key deadline_key(HostId host, routing::QueueId queue, routing::DeadlineCursor entry) {
+Key deadline_key(Key prefix, routing::DeadlineKey entry);
+inline Key deadline_key(HostId host, routing::QueueId queue, routing::DeadlineKey entry) {
   return deadline_key(deadline_prefix(host, queue, routing::shelf_of(entry.lane)), entry);
 }
 inline Key group_key(HostId host, routing::QueueId queue, routing::GroupId group) {
@@ -93,8 +94,8 @@ inline Key group_key(HostId host, routing::QueueId queue, routing::GroupId group
 inline Key generation_prefix(HostId host, routing::QueueId queue, routing::Sequence generation) {
   return Key{Tag::seen_key, host, queue}.add(generation);
 }
-inline Key log_entry_key(HostId host, routing::QueueId queue, routing::Offset first) {
-  return Key{Tag::log_entry, host, queue}.add(first);
+inline Key stream_index_key(HostId host, routing::QueueId queue, routing::Offset first) {
+  return Key{Tag::stream_index, host, queue}.add(first);
 }
 // For a cursor's name, and a compaction key.
 inline std::string text_key(Tag tag, HostId host, routing::QueueId queue, std::string_view text) {
@@ -115,7 +116,7 @@ struct ParsedDiscard {
 
 // Each throws DamageError if the key is malformed.
 ParsedChunkKey parse_chunk_key(std::string_view key);
-routing::DeadlineCursor parse_deadline_key(std::string_view key);
+routing::DeadlineKey parse_deadline_key(std::string_view key);
 ParsedDiscard parse_discard_key(std::string_view key);
 routing::BindingDefinition parse_binding_key(std::string_view key);
 

@@ -41,6 +41,10 @@ bool is_consistent(const routing::LaneSummary& lane) {
          lane.messages.count <= lane.next - lane.head;
 }
 
+// These are part of the format, though they are defined elsewhere.
+static_assert(amqp::large_body_size == 32'768 && routing::max_chunk_messages == 256);
+static_assert(routing::stable_hash("leveret") == 0x187C4E8B1FB6DAD7);
+
 std::uint8_t flags_of(const Slot& slot, const Slot* previous) {
   std::uint8_t flags = has_message;
   if (previous == nullptr || slot.enqueued_at != previous->enqueued_at) flags |= has_time;

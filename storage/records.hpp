@@ -7,6 +7,7 @@
 
 #include "amqp/wire.hpp"
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "storage/types.hpp"
 
 // The values, which docs/storage.md specifies. Each decoder throws DamageError on damage.
@@ -33,7 +34,7 @@ std::uint64_t decode_number(std::string_view value);
 // Adds one of a host's entries, if it is of a kind that a start loads.
 void recover_entry(std::string_view key, std::string_view value, routing::Recovered& into);
 
-// Copies the large body with that id, which must fill the span exactly.
+// Fills the span with the large body of that id, now or before the message is used.
 using BodyLoader = std::function<void(BodyId, std::span<char>)>;
 std::vector<routing::Slot> decode_chunk(std::string_view value, const BodyLoader& load_body);
 void apply_chunk_state(std::string_view value, std::span<routing::Slot> chunk);

@@ -5,6 +5,7 @@
 
 #include "amqp/wire.hpp"
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 
 // As records.hpp, for streams.
 namespace storage {

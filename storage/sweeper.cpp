@@ -47,7 +47,8 @@ void Sweeper::step() {
 void Sweeper::finish(const ParsedDiscard& job) {
   builder_.batch().erase(discard_key(job.host, job.discard));
   waiting_.pop_front();
-  stage_ = Stage::indexes;
+  stage_ = unindexed_ > 1 ? Stage::chunks : Stage::indexes;
+  if (unindexed_ > 0) --unindexed_;
 }
 
 void Sweeper::sweep_seen_keys(const ParsedDiscard& job) {
@@ -56,37 +57,51 @@ void Sweeper::sweep_seen_keys(const ParsedDiscard& job) {
 }
 
 void Sweeper::erase_small_keys(std::string_view from, std::string_view to) {
-  const std::uint64_t bytes = database_.table_bytes_between(from, to);
-  if (erase(from, to, least_small_keys_for_range)) database_.note_erased_table_bytes(bytes);
+  const std::uint64_t bytes = database_.reclaimer().table_bytes_between(from, to);
+  if (erase(from, to, least_small_keys_for_range))
+    database_.reclaimer().note_erased_table_bytes(bytes);
 }
 
 // A stream is discarded only whole.
 bool Sweeper::sweep_indexes(const ParsedDiscard& job) {
   const routing::Discard& discard = job.discard;
   if (discard.lane != routing::stream_lane) return sweep_deadlines(job);
-  erase_small_keys(log_entry_key(job.host, discard.queue, discard.range.from),
-                   log_entry_key(job.host, discard.queue, discard.range.to));
+  erase_small_keys(stream_index_key(job.host, discard.queue, discard.range.from),
+                   stream_index_key(job.host, discard.queue, discard.range.to));
   const Key latest{Tag::latest, job.host, discard.queue};
   erase_small_keys(latest, past(latest));
   return true;
 }
 
+// A shelf's lanes share one index, so one pass serves all its discards that wait in a row.
 bool Sweeper::sweep_deadlines(const ParsedDiscard& job) {
-  const routing::Discard& discard = job.discard;
-  const Key prefix = deadline_prefix(job.host, discard.queue, routing::shelf_of(discard.lane));
-  return scan_slice(prefix, past(prefix), [&](std::string_view key, std::string_view) {
-    const routing::DeadlineCursor entry = parse_deadline_key(key);
-    if (entry.lane == discard.lane && entry.first >= discard.range.from &&
-        entry.first < discard.range.to) {
-      builder_.batch().erase(key);
+  const routing::Shelf shelf = routing::shelf_of(job.discard.lane);
+  if (resume_from_.empty()) {
+    in_pass_.clear();
+    for (const auto& [host, next] : waiting_) {
+      if (host != job.host || next.queue != job.discard.queue ||
+          !routing::is_known_lane(next.lane) || routing::shelf_of(next.lane) != shelf) {
+        break;
+      }
+      in_pass_.emplace(next.lane, next.range);
     }
+    unindexed_ = in_pass_.size();
+  }
+  const Key prefix = deadline_prefix(job.host, job.discard.queue, shelf);
+  return scan_slice(prefix, past(prefix), [&](std::string_view key, std::string_view) {
+    const routing::DeadlineKey entry = parse_deadline_key(key);
+    const auto [first, last] = in_pass_.equal_range(entry.lane);
+    const auto has_it = [&](const auto& one) {
+      return one.second.from <= entry.first && entry.first < one.second.to;
+    };
+    if (std::any_of(first, last, has_it)) builder_.batch().erase(key);
   });
 }
 
 void Sweeper::sweep_chunks(const ParsedDiscard& job) {
   if (erase(key_at(Tag::chunk, job, job.discard.range.from),
             key_at(Tag::chunk, job, job.discard.range.to), least_chunks_for_range)) {
-    database_.note_erased_range();
+    database_.reclaimer().note_erased_range();
   }
 }
 
@@ -97,7 +112,7 @@ bool Sweeper::erase(std::string_view from, std::string_view to, std::size_t leas
   try {
     Database::View{database_}.scan(from, to, [&](std::string_view key, std::string_view value) {
       keys.emplace_back(key);
-      database_.note_garbage(value.size());
+      database_.reclaimer().note_garbage(value.size());
       return keys.size() < least_for_range;
     });
     has_all_keys = keys.size() < least_for_range;
@@ -118,7 +133,7 @@ bool Sweeper::sweep_bodies(const ParsedDiscard& job) {
   return scan_slice(key_at(Tag::body_reference, job, job.discard.range.from),
                     key_at(Tag::body_reference, job, job.discard.range.to),
                     [&](std::string_view key, std::string_view value) {
-                      builder_.release_body(key, decode_number(value));
+                      builder_.bodies().release(key, decode_number(value));
                     });
 }
 

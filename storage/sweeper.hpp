@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 
 #include "storage/batch_builder.hpp"
@@ -40,6 +41,8 @@ class Sweeper {
   std::deque<ParsedDiscard> waiting_;
   Stage stage_ = Stage::indexes;
   std::string resume_from_;
+  std::multimap<routing::LaneId, routing::SequenceRange> in_pass_;  // Of a deadline index.
+  std::size_t unindexed_ = 0;  // How many of the first that wait are served by that pass.
 };
 
 }  // namespace storage

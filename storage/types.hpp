@@ -53,6 +53,7 @@ struct Settings {
   std::shared_ptr<rocksdb::FileSystem> file_system;  // Null for the real one.
   int open_files = 512;                              // For each of the two databases.
   std::uint64_t ballast = 0;
+  std::uint64_t disk_free_limit = 0;  // Below it, a replica works harder to give space back.
   std::uint64_t log_kept = 256 * routing::mib;  // By a replica, for followers that are behind.
   std::shared_ptr<routing::Allowances> allowances = std::make_shared<routing::Allowances>();
 };

@@ -11,7 +11,7 @@ namespace storage {
 class Database;
 class Witness;
 
-// A data directory under its lock, and its durable database. Every failure throws StorageError.
+// A data directory under its lock, and its durable database.
 class Vault {
  public:
   explicit Vault(Settings given);

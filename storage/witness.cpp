@@ -8,8 +8,8 @@
 #include <fstream>
 
 #include "amqp/wire.hpp"
-#include "routing/core/mixing.hpp"
-#include "storage/check/log_file.hpp"
+#include "storage/fields.hpp"
+#include "storage/rocks/wal_file.hpp"
 
 namespace storage {
 namespace {
@@ -30,7 +30,7 @@ std::uint64_t manifest_number(const std::string& name) {
 std::string encode(const Witness::Testimony& testimony) {
   amqp::Writer out;
   out.u64(testimony.commit).u64(testimony.manifest).u64(testimony.manifest_size);
-  return out.u64(routing::stable_hash(out.view())).str();
+  return with_checksum(out);
 }
 
 class WatchedManifest final : public rocksdb::FSWritableFileOwnerWrapper {
@@ -100,14 +100,15 @@ Witness::Witness(fs::path path, const Settings& settings) : path_(std::move(path
 Witness::~Witness() { ::close(descriptor_); }
 
 void Witness::Testimony::check_manifest(const fs::path& store) const {
-  if (commit == 0) return;
+  // A cluster's member notes no commits here.
+  if (commit == 0 && manifest == 0) return;
   const fs::path current = store / "CURRENT";
   if (!fs::exists(current)) throw DamageError(fmt::format("{} is missing", current.string()));
   std::string name;
   std::ifstream{current} >> name;
   if (manifest == 0 || name != fmt::format("MANIFEST-{:06}", manifest)) return;
   // Not the file's size: RocksDB also takes a record whose length is damaged for a torn end.
-  if (const auto size = check::sound_size_of_log(check::File{store / name}); size < manifest_size) {
+  if (const auto size = sound_size_of_wal(SuspectFile{store / name}); size < manifest_size) {
     throw DamageError(fmt::format("{} can be read as far as byte {}, though {} bytes were synced",
                                   (store / name).string(), size, manifest_size));
   }

@@ -37,13 +37,11 @@ amqp::MaybeError Access::check_publish(const amqp::Message& message, const Excha
   }
   if (exchange == nullptr || grant_->topics.empty()) return {};
   // CC and BCC keys route as the routing key does, so they would be a way around the permission.
-  for (const auto& [name, value] : amqp::TableView{message.notes()}) {
-    if (name != notes::cc && name != notes::bcc) continue;
-    for (const amqp::Field& key : value.array()) {
-      if (auto failure = check_topic(Right::write, *exchange, key.value.bytes)) return failure;
-    }
-  }
-  return check_topic(Right::write, *exchange, message.routing_key());
+  amqp::MaybeError failure;
+  notes::for_each_extra_key(message.notes(), [&](std::string_view key) {
+    if (!failure) failure = check_topic(Right::write, *exchange, key);
+  });
+  return failure ? failure : check_topic(Right::write, *exchange, message.routing_key());
 }
 
 amqp::MaybeError Access::check_impersonation(const amqp::Message& message) const {

@@ -24,7 +24,7 @@ Error not_open() { return {ReplyCode::channel_error, "expected 'channel.open'"};
 Channel::Channel(Client& client, Link&& link) : client_(client), link_(std::move(link)) {}
 
 void Channel::submit(Command&& command) {
-  if (!is_busy() && execute(command)) return;
+  if (!is_busy() && run_and_throttle(command)) return;
   client_.parked(size_of(command));
   parked_.push_back({std::move(command), {}});
   if (next_to_look_at_ == parked_.end()) --next_to_look_at_;
@@ -48,7 +48,7 @@ void Channel::run_parked() {
   while (!held_reply_ && !parked_.empty()) {
     Command& command = parked_.front().command;
     const std::size_t size = size_of(command);
-    if (!has_failed_connection_ && !execute(command)) return look_ahead();
+    if (!has_failed_connection_ && !run_and_throttle(command)) return look_ahead();
     if (next_to_look_at_ == parked_.begin()) ++next_to_look_at_;
     parked_.pop_front();
     client_.unparked(size);
@@ -56,15 +56,15 @@ void Channel::run_parked() {
   if (!is_busy()) client_.channel_is_idle(link_.channel);
 }
 
-bool Channel::execute(Command& command) {
+bool Channel::run_and_throttle(Command& command) {
   TaskList*& relief = link_.context().waiting_for_compaction;
   relief = nullptr;
-  const bool is_done = carry_out(command);
+  const bool is_done = run(command);
   if (relief != nullptr) client_.throttle(*relief);
   return is_done;
 }
 
-bool Channel::carry_out(Command& command) {
+bool Channel::run(Command& command) {
   if (const auto* method = std::get_if<Request>(&command.action)) {
     request(method->payload);
     return !resume_.link.is_linked();
@@ -75,7 +75,7 @@ bool Channel::carry_out(Command& command) {
   const bool is_open = state_ == State::open;
   if (auto* publish = std::get_if<Publish>(&command.action)) {
     if (Context& context = link_.context(); context.is_overrun()) {
-      context.waiting_for_room.add(resume_);
+      context.waiting_for_budget.add(resume_);
       return false;
     }
     if (auto failure = is_open ? session_->publish(*publish) : not_open()) {
@@ -156,7 +156,12 @@ void Channel::end_session(State next, std::string last_words) {
   abandon();
   state_ = next;
   link_.host.catch_up();
-  reply({std::move(last_words), link_.context().journal.last_durable()});
+  reply({std::move(last_words), last_awaited()});
+}
+
+CommitId Channel::last_awaited() const {
+  return std::max(link_.context().journal.last_durable(),
+                  session_ ? session_->last_awaited() : CommitId{});
 }
 
 void Channel::abandon() {

@@ -27,6 +27,8 @@ class Channel {
 
   // For a connection that is ending.
   void abandon();
+  // The commit that its last words wait for: all that is durable, and all that a confirm needs.
+  CommitId last_awaited() const;
   void release_confirms();
   // Takes up again what is parked, whatever it was waiting for.
   void nudge();
@@ -40,8 +42,8 @@ class Channel {
   };
 
   // False if the command must wait, and be given again.
-  bool execute(Command& command);
-  bool carry_out(Command& command);
+  bool run_and_throttle(Command& command);
+  bool run(Command& command);
   void request(std::string_view payload);
   void open(std::string_view payload);
   void close(std::string_view payload);

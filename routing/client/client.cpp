@@ -26,8 +26,7 @@ Client::Client(Host& host, ConnectionId id, const ClientInfo& info, TaskList& co
 }
 
 void Client::renew_grant() {
-  const auto found = host_.grants.find(user());
-  access_.set_grant(found == host_.grants.end() ? nullptr : found->second);
+  access_.set_grant(host_.grant_of(user()));
   for (auto& [number, open] : channels_) open.review_consumers();
 }
 
@@ -63,7 +62,7 @@ void Client::handle(Input&& input) {
     if (!target.is_busy()) channel_is_idle(number);
   }
   input_taken_ += input.size;
-  if (input_taken_ >= window_step) outlet_.touch();
+  if (input_taken_ >= input_step) outlet_.touch();
   if (input.farewell) end(std::move(*input.farewell));
 }
 
@@ -137,10 +136,12 @@ void Client::let_go() {
   host_.catch_up();
 
   Journal& journal = host_.context.journal;
-  if (journal.is_committed(journal.last_durable())) {
+  CommitId last = journal.last_durable();
+  for (const auto& [number, ended] : channels_) last = std::max(last, ended.last_awaited());
+  if (journal.is_committed(last)) {
     say_farewell();
   } else {
-    journal.await(farewell_alarm_, journal.last_durable());
+    journal.await(farewell_alarm_, last);
   }
 }
 

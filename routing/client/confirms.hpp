@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "routing/client/link.hpp"
@@ -12,11 +13,14 @@ class Confirms {
   explicit Confirms(const Link& link) : link_(link) {}
 
   std::size_t unanswered() const { return last_added_ - last_sent_; }
+  // The commit after which all can be answered.
+  CommitId last_awaited() const {
+    return runs_.empty() ? CommitId{} : std::ranges::max(runs_, {}, &Run::after).after;
+  }
 
   // The next publish's answer, to be sent once `after` is committed.
   void add(bool accepted, CommitId after) {
-    if (link_.context().settings.commits_for_every_confirm)
-      after = link_.context().journal.pending();
+    after = link_.context().commit_to_confirm(after);
     ++last_added_;
     link_.count_publish(MessageStat::publish_to_confirm);
     if (!runs_.empty() && runs_.back().accepted == accepted && after <= runs_.back().after) {

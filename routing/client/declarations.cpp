@@ -224,13 +224,13 @@ Result<std::string> Declarations::queue_name(const std::string& given) const {
 
 Result<Exchange*> Declarations::existing_exchange(const std::string& name) const {
   if (Exchange* const exchange = topology_.find_exchange(name)) return exchange;
-  return amqp::error(ReplyCode::not_found, "no {}", link_.context().describe("exchange", name));
+  return link_.context().not_found("exchange", name);
 }
 
 Result<Queue*> Declarations::existing_queue(const std::string& name) const {
   Queue* const queue = topology_.find_queue(name);
   if (queue == nullptr) {
-    return amqp::error(ReplyCode::not_found, "no {}", link_.context().describe("queue", name));
+    return link_.context().not_found("queue", name);
   }
   if (queue->owner().value_or(link_.connection) != link_.connection) return locked(*queue);
   return queue;

@@ -1,63 +1,11 @@
 #include "routing/client/deliveries.hpp"
 
 #include "routing/arguments.hpp"
-#include "routing/delay.hpp"
 #include "routing/stream/stream.hpp"
 
 namespace routing {
-namespace {
 
 using amqp::ReplyCode;
-
-// Direct replies cannot wait in a queue, so far more of them may wait for the socket.
-constexpr std::size_t direct_reply_window = 64 * mib;
-// Each check looks at every outstanding delivery.
-constexpr Duration least_between_checks = std::chrono::milliseconds{100};
-
-}  // namespace
-
-bool Consumer::has_room() const {
-  const Outlet& outlet = channel_.link_.outlet;
-  if (!queue) return outlet.has_room(direct_reply_window);
-  // A no-ack consumer uses up none of the channel's prefetch, but waits while it is used up.
-  return outlet.has_room() && !at_own_limit() && channel_.has_shared_room();
-}
-
-void Consumer::wait_for_room() {
-  if (at_own_limit()) return;  // Its next acknowledgement resumes it.
-  Outlet& outlet = channel_.link_.outlet;
-  (outlet.has_room() ? channel_.waiting_ : outlet.waiting).add(resume_);
-}
-
-void Consumer::deliver(Taken&& taken) {
-  const DeliveryTag delivery_tag = channel_.track(*this, taken);
-  channel_.link_.outlet.deliver(channel_.link_.channel, tag, delivery_tag, std::move(taken));
-}
-
-void Consumer::orphan() {
-  if (reader) reader->stop();
-  if (channel_.link_.client.takes_cancel) channel_.link_.send(amqp::BasicCancel{tag.text, true});
-  channel_.consumers_.erase(channel_.consumers_.find(tag.text));
-}
-
-ConsumerReport Consumer::report() const {
-  return {channel_.link_.client,
-          channel_.link_.channel,
-          tag.text,
-          queue->name(),
-          no_ack,
-          exclusive,
-          reader ? reader->has_cursor() : queue->options().single_active_consumer,
-          reader ? reader->is_active() : queue->subscribers().is_active(*this),
-          prefetch,
-          timeout(),
-          arguments};
-}
-
-Duration Consumer::timeout() const {
-  return own_timeout.value_or(queue->options().consumer_timeout.value_or(
-      channel_.link_.context().settings.consumer_timeout));
-}
 
 Deliveries::Deliveries(const Link& link, std::function<void(amqp::Error)> on_timeout)
     : link_(link),
@@ -239,35 +187,6 @@ DeliveryTag Deliveries::track(Consumer& consumer, const Taken& taken) {
   return last_tag_;
 }
 
-void Deliveries::watch(const Delivery& delivery) {
-  link_.context().timeouts.set_no_later_than(timeout_alarm_, delivery.due());
-}
-
-amqp::Result<bool> Deliveries::extend(amqp::TableView headers) {
-  // Above this, a real is not exact.
-  constexpr std::int64_t highest_tag = 1LL << 53;
-  const auto header = [&](std::string_view name) {
-    return amqp::Field{name, headers.find(name).value_or(amqp::FieldValue{})};
-  };
-  const auto tag = number_in_header(header("x-delivery-tag"), 1, highest_tag, "a delivery tag");
-  if (!tag) return tag.error();
-  std::optional<Duration> timeout;
-  if (const amqp::Field asked = header("x-visibility-timeout"); headers.find(asked.name)) {
-    const auto count = number_in_header(asked, 1, longest_ttl_ms, "milliseconds");
-    if (!count) return count.error();
-    timeout = std::chrono::milliseconds{*count};
-  }
-
-  if (silence_.end()) end_pause();
-  Delivery* const delivery = unacknowledged_.find(static_cast<DeliveryTag>(*tag));
-  if (delivery == nullptr) return false;
-  if (!timeout) timeout = delivery->consumer->queue->options().visibility_timeout;
-  delivery->sent_at = link_.context().now.steady;
-  delivery->lapses_at = timeout ? delivery->sent_at + *timeout : SteadyTime::max();
-  watch(*delivery);
-  return true;
-}
-
 // Other channels give room back without a word, so one that has none looks again now and then.
 void Deliveries::seek_room() {
   if (!room_.is_full() || room_.try_to_grow()) {
@@ -304,43 +223,6 @@ void Deliveries::abandon() {
   while (!consumers_.empty()) cancel(std::string{consumers_.begin()->first});
   requeue_all(Outcome::requeue);
   timeout_alarm_.cancel();
-}
-
-void Deliveries::review_timeouts() {
-  Context& context = link_.context();
-  if (unacknowledged_.size() > 0) context.timeouts.set(timeout_alarm_, context.now.steady);
-}
-
-void Deliveries::lapse(const Delivery& delivery) {
-  Context& context = link_.context();
-  last_lapsed_ = std::max(last_lapsed_, delivery.tag);
-  if (const Duration pause = silence_.note_lapse(delivery.sent_at, context.now.steady);
-      pause > Duration{}) {
-    context.timeouts.set(pause_, context.now.steady + pause);
-  }
-  finish(delivery, Outcome::requeue);
-}
-
-void Deliveries::end_pause() {
-  pause_.cancel();
-  waiting_.open();
-}
-
-void Deliveries::check_timeouts() {
-  Context& context = link_.context();
-  unacknowledged_.take_lapsed(context.now.steady, [this](const Delivery& one) { lapse(one); });
-  const Delivery* const first = unacknowledged_.first_due();
-  if (first == nullptr) return;
-  const Duration timeout = first->consumer->timeout();
-  if (const SteadyTime due = first->due(); due > context.now.steady) {
-    context.timeouts.set(timeout_alarm_, std::max(due, context.now.steady + least_between_checks));
-    return;
-  }
-  on_timeout_(amqp::error(
-      ReplyCode::precondition_failed,
-      "delivery acknowledgement on channel {} timed out. Timeout value used: {} ms. This timeout "
-      "value can be configured, see consumers doc guide to learn more",
-      link_.channel, duration_cast<std::chrono::milliseconds>(timeout).count()));
 }
 
 }  // namespace routing

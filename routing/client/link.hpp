@@ -1,9 +1,9 @@
 #pragma once
 
 #include "routing/client/access.hpp"
-#include "routing/client/host.hpp"
 #include "routing/client/outlet.hpp"
 #include "routing/commands.hpp"
+#include "routing/host.hpp"
 
 namespace routing {
 

@@ -1,8 +1,5 @@
 #include "routing/client/session.hpp"
 
-#include "amqp/properties.hpp"
-#include "routing/client/publishing.hpp"
-
 namespace routing {
 namespace {
 
@@ -41,73 +38,11 @@ Error not_transactional() {
 }  // namespace
 
 Session::Session(const Link& link, Task& retry, std::function<void(Error)> on_timeout)
-    : link_(link), retry_(retry), declarations_(link), deliveries_(link, std::move(on_timeout)) {}
-
-MaybeError Session::publish(Publish& publish) {
-  if (publish.extends_hold) return extend_hold(publish);
-  const auto routed = route_publish(link_, publish, deliveries_.reply_address());
-  if (!routed) return routed.error();
-  const Route& route = **routed;
-  if (!awaits_keys() && (!route.reads_ids || transaction_)) return enter(std::move(publish), route);
-
-  // Anew each time, since the route may have changed.
-  KeyQuestions questions;
-  questions.ask(route.queues, *publish.message);
-  if (!questions.are_answered(retry_)) {
-    key_questions_ = std::move(questions);
-    return {};
-  }
-  key_questions_ = {};
-  if (auto failure = questions.failure()) return failure;
-  return enter(std::move(publish), route);
-}
-
-MaybeError Session::enter(Publish&& publish, const Route& route) {
-  count_routed(link_, route);
-  const bool has_delayed = route.first_delayed < route.queues.size();
-  if (!transaction_ && !has_delayed) {
-    post(route, publish, [&](std::size_t /*index*/) -> const Publish& { return publish; });
-    return {};
-  }
-
-  Versions versions{std::move(publish)};
-  if (has_delayed) {
-    if (auto failure = versions.delay_from(route.first_delayed)) return failure;
-  }
-  if (transaction_) return transaction_->add(std::move(versions), route);
-  post(route, versions.original(),
-       [&](std::size_t index) -> const Publish& { return versions.for_queue(index); });
-  return {};
-}
-
-template <typename VersionFor>
-void Session::post(const Route& route, const Publish& original, VersionFor version_for) {
-  bool accepted = true;
-  bool stored = false;
-  for (std::size_t index = 0; index < route.queues.size(); ++index) {
-    Queue& queue = *route.queues[index];
-    const Publish& version = version_for(index);
-    const bool deduplicates = route.reads_ids && queue.deduplicates();
-    const bool taken = deduplicates ? queue.publish_once(version.message, version.traits)
-                                    : queue.publish(version.message, version.traits);
-    if (deduplicates) queue.deliver_if_fleeting(version.traits);
-    accepted = accepted && taken;
-    // The original of a duplicate may be stored, whatever the duplicate's own delivery mode.
-    stored = stored || (taken && (deduplicates || queue.stores(version.traits)));
-  }
-  finish_publish(link_, original, !route.queues.empty(), route.reply_addresses);
-  if (confirms_) confirms_->add(accepted, stored ? link_.context().journal.pending() : CommitId{});
-}
-
-// It acts at once, also in a transaction. One that comes too late is as a message with no route.
-MaybeError Session::extend_hold(const Publish& request) {
-  const auto is_held =
-      deliveries_.extend(amqp::Properties::of(request.message->properties()).header_fields());
-  if (!is_held) return is_held.error();
-  finish_publish(link_, request, *is_held, {});
-  if (confirms_) confirms_->add(/*accepted=*/true, CommitId{});
-  return {};
-}
+    : link_(link),
+      retry_(retry),
+      declarations_(link),
+      deliveries_(link, std::move(on_timeout)),
+      publishes_(link, deliveries_, retry) {}
 
 MaybeError Session::settle(const Settle& settle) {
   if (transaction_) return transaction_->add(settle);
@@ -125,10 +60,10 @@ MaybeError Session::check_consumers() const {
 }
 
 ChannelReport Session::report() const {
-  ChannelReport report{link_.client, link_.channel, confirms_.has_value(),
+  ChannelReport report{link_.client, link_.channel, publishes_.has_confirms(),
                        transaction_.has_value()};
   deliveries_.describe_in(report);
-  if (confirms_) report.unconfirmed = confirms_->unanswered();
+  report.unconfirmed = publishes_.unconfirmed();
   if (transaction_) transaction_->describe_in(report);
   report.stats = link_.meter.read(link_.context().now.steady);
   return report;
@@ -136,12 +71,12 @@ ChannelReport Session::report() const {
 
 void Session::abandon() {
   if (transaction_) transaction_->roll_back();
-  key_questions_ = {};
+  publishes_.forget_keys();
   deliveries_.abandon();
 }
 
 template <typename... Methods>
-Result<Reply> Session::dispatch(std::string_view payload) {
+Result<Reply> Session::decode_and_run(std::string_view payload) {
   const amqp::MethodId id = amqp::id_of(payload);
   std::optional<Result<Reply>> result;
   const auto attempt = [&]<typename Method>(Method method) {
@@ -158,10 +93,11 @@ Result<Reply> Session::dispatch(std::string_view payload) {
 
 Result<Reply> Session::request(std::string_view payload) {
   using namespace amqp;
-  return dispatch<AccessRequest, ChannelFlow, ExchangeDeclare, ExchangeDelete, ExchangeBind,
-                  ExchangeUnbind, QueueDeclare, QueueBind, QueueUnbind, QueuePurge, QueueDelete,
-                  BasicQos, BasicConsume, BasicCancel, BasicGet, BasicRecoverAsync, BasicRecover,
-                  ConfirmSelect, TxSelect, TxCommit, TxRollback>(payload);
+  return decode_and_run<AccessRequest, ChannelFlow, ExchangeDeclare, ExchangeDelete, ExchangeBind,
+                        ExchangeUnbind, QueueDeclare, QueueBind, QueueUnbind, QueuePurge,
+                        QueueDelete, BasicQos, BasicConsume, BasicCancel, BasicGet,
+                        BasicRecoverAsync, BasicRecover, ConfirmSelect, TxSelect, TxCommit,
+                        TxRollback>(payload);
 }
 
 // An exchange or a queue method. Its reply waits for every change to the topology, not only its
@@ -231,12 +167,12 @@ Result<Reply> Session::on(const amqp::ConfirmSelect& method) {
   if (transaction_) {
     return Error{ReplyCode::precondition_failed, "cannot switch from tx to confirm mode"};
   }
-  if (!confirms_) confirms_.emplace(link_);
+  publishes_.select_confirms();
   return reply_to(method, amqp::ConfirmSelectOk{});
 }
 
 Result<Reply> Session::on(const amqp::TxSelect& method) {
-  if (confirms_) {
+  if (publishes_.has_confirms()) {
     return Error{ReplyCode::precondition_failed, "cannot switch from confirm to tx mode"};
   }
   if (!transaction_) transaction_.emplace(link_, deliveries_);
@@ -251,8 +187,7 @@ Result<Reply> Session::on(const amqp::TxCommit& method) {
   link_.host.catch_up();
   const Context& context = link_.context();
   return reply_to(method, amqp::TxCommitOk{},
-                  context.settings.commits_for_every_confirm ? context.journal.pending()
-                                                             : context.journal.last_durable());
+                  context.commit_to_confirm(context.journal.last_durable()));
 }
 
 Result<Reply> Session::on(const amqp::TxRollback& method) {

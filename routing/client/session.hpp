@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "routing/client/confirms.hpp"
 #include "routing/client/declarations.hpp"
 #include "routing/client/deliveries.hpp"
+#include "routing/client/publishes.hpp"
 #include "routing/client/transaction.hpp"
 
 namespace routing {
@@ -25,8 +25,10 @@ class Session {
   Session(const Link& link, Task& retry, std::function<void(amqp::Error)> on_timeout);
 
   // Leaves `publish` whole if it makes `retry` wait.
-  amqp::MaybeError publish(Publish& publish);
-  bool awaits_keys() const { return !key_questions_.empty(); }
+  amqp::MaybeError publish(Publish& publish) {
+    return publishes_.take(publish, transaction_ ? &*transaction_ : nullptr);
+  }
+  bool awaits_keys() const { return publishes_.awaits_keys(); }
   amqp::MaybeError settle(const Settle& settle);
   amqp::Result<Reply> request(std::string_view payload);
 
@@ -38,17 +40,12 @@ class Session {
 
   // Gives back all that it holds. Only its confirms go on.
   void abandon();
-  void release_confirms() {
-    if (confirms_) confirms_->release();
-  }
+  void release_confirms() { publishes_.release_confirms(); }
+  CommitId last_awaited() const { return publishes_.last_awaited(); }
 
  private:
-  amqp::MaybeError enter(Publish&& publish, const Route& route);
-  template <typename VersionFor>
-  void post(const Route& route, const Publish& original, VersionFor version_for);
-  amqp::MaybeError extend_hold(const Publish& request);
   template <typename... Methods>
-  amqp::Result<Reply> dispatch(std::string_view payload);
+  amqp::Result<Reply> decode_and_run(std::string_view payload);
   template <typename Method>
   amqp::Result<Reply> on(const Method& method);
   amqp::Result<Reply> on(const amqp::AccessRequest& method);
@@ -68,8 +65,7 @@ class Session {
   Task& retry_;
   Declarations declarations_;
   Deliveries deliveries_;
-  KeyQuestions key_questions_;  // Of the publish that waits.
-  std::optional<Confirms> confirms_;
+  Publishes publishes_;
   std::optional<Transaction> transaction_;
 };
 

@@ -112,7 +112,7 @@ amqp::MaybeError Transaction::commit() {
     }
     const std::vector<std::string_view> addresses{routed.reply_addresses.begin(),
                                                   routed.reply_addresses.end()};
-    finish_publish(link_, routed.versions.original(), !routed.queues.empty(), addresses);
+    reply_or_return(link_, routed.versions.original(), !routed.queues.empty(), addresses);
   }
   for (const auto& [delivery, outcome] : std::exchange(settlements_, {})) {
     deliveries_.finish(delivery, outcome);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "routing/client/deliveries.hpp"
-#include "routing/client/publishing.hpp"
+#include "routing/client/publish_steps.hpp"
 
 namespace routing {
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "amqp/error.hpp"
 #include "routing/core/agenda.hpp"
 #include "routing/core/journal.hpp"
 #include "routing/core/memory_budget.hpp"
@@ -35,6 +36,14 @@ struct Context {
   // "queue 'name' in vhost '/'", as errors name things.
   std::string describe(std::string_view kind, std::string_view name) const {
     return fmt::format("{} '{}' in vhost '{}'", kind, name, settings.name);
+  }
+  amqp::Error not_found(std::string_view kind, std::string_view name) const {
+    return amqp::error(amqp::ReplyCode::not_found, "no {}", describe(kind, name));
+  }
+
+  // The commit that a confirm waits for, if what it promises is in `stored_by`.
+  CommitId commit_to_confirm(CommitId stored_by) const {
+    return settings.commits_for_every_confirm ? journal.pending() : stored_by;
   }
 
   Allowances& allowances() const { return *settings.allowances; }
@@ -77,7 +86,7 @@ struct Context {
   bool stopping = false;
   bool buffers_are_short = false;  // A copy for this turn, since every delivery asks.
   std::size_t unreadable_queues = 0;
-  TaskList waiting_for_room;
+  TaskList waiting_for_budget;
   // Set by a publish to a stream whose compaction has fallen behind: where its client is to wait.
   TaskList* waiting_for_compaction = nullptr;
 

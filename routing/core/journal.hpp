@@ -6,6 +6,7 @@
 
 #include "routing/changes.hpp"
 #include "routing/core/agenda.hpp"
+#include "routing/reads.hpp"
 
 namespace routing {
 

@@ -62,10 +62,10 @@ Exchange::Exchange(ExchangeDefinition definition, std::unique_ptr<Matcher> match
       definition_(std::move(definition)),
       delays_(definition_.type == delayed_type),
       matcher_(std::move(matcher)) {
-  follow(AppliedPolicies{});
+  apply_policies(AppliedPolicies{});
 }
 
-void Exchange::follow(AppliedPolicies policies) {
+void Exchange::apply_policies(AppliedPolicies policies) {
   policies_ = std::move(policies);
   const amqp::FieldTable arguments = policies_.merged_with(definition_.arguments.view());
   alternate_ = arguments.view().find_text(alternate_key);

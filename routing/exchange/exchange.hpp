@@ -36,7 +36,7 @@ class Exchange : public Destination {
   Matcher& matcher() { return *matcher_; }
   MessageMeter& meter() { return meter_; }
   ExchangeReport report(Now now) const { return {definition_, policies_, meter_.read(now.steady)}; }
-  void follow(AppliedPolicies policies);
+  void apply_policies(AppliedPolicies policies);
 
   // Whether declaring `received` is the same as having declared this one.
   amqp::MaybeError check_equivalent(const ExchangeDefinition& received,

@@ -10,10 +10,10 @@ constexpr Duration read_ahead_of_time = std::chrono::milliseconds{20};
 }  // namespace
 
 Backlog::Backlog(Context& context, QueueId queue, Shelf shelf)
-    : group_{context, queue, {context.memory, [this] { return evict(); }}, {}, {}, {}, {}}, shelf_(shelf) {}
+    : state_{context, queue, {context.memory, [this] { return evict(); }}, {}, {}, {}, {}}, shelf_(shelf) {}
 
 void Backlog::recover(const LaneSummary& summary) {
-  note_ready(lanes_.try_emplace(summary.lane, group_, summary).first->second);
+  note_ready(lanes_.try_emplace(summary.lane, state_, summary).first->second);
 }
 
 Tally Backlog::persistent() const {
@@ -40,7 +40,7 @@ Lane& Backlog::lane_for(LaneId id) {
   // The sweeper may have yet to remove chunks of a retired lane, so their numbers are not reused.
   const auto first = lanes_.find(first_blocked_lane);
   const Sequence start = first == lanes_.end() ? 0 : first->second.next();
-  return lanes_.try_emplace(id, group_, id, start).first->second;
+  return lanes_.try_emplace(id, state_, id, start).first->second;
 }
 
 // The first lane stays, to remember how far the others have counted.
@@ -94,18 +94,18 @@ Chunk* Backlog::chunk_from(Lane& lane, Sequence& from) {
 }
 
 Chunk* Backlog::due_chunk() {
-  const WallTime now = group_.context.now.wall;
-  Chunk* const chunk = group_.deadlines.first_if_in_memory();
+  const WallTime now = state_.context.now.wall;
+  Chunk* const chunk = state_.deadlines.first_if_in_memory();
   if (chunk != nullptr && chunk->due.deadline <= now) return chunk;
 
-  if (group_.deadlines.first_on_disk() <= now && !reading_) {
+  if (state_.deadlines.first_on_disk() <= now && !reading_) {
     CommitId after{};
     for (auto& [id, lane] : lanes_) after = std::max(after, lane.begin_read());
-    ReadDue due{group_.deadlines.begin_read(), now, shelf_};
+    ReadDue due{state_.deadlines.begin_read(), now, shelf_};
     // Runs of delayed messages are merged, so most chunks that are due are half through already.
     if (shelf_ == Shelf::waiting) {
       due.through += read_ahead_of_time;
-      due.in_memory = group_.deadlines.in_memory_through(due.through);
+      due.in_memory = state_.deadlines.in_memory_through(due.through);
     }
     start_read(std::move(due), after);
   }
@@ -118,13 +118,13 @@ void Backlog::review_deadlines(Chunk& chunk) {
     if (slot.state == SlotState::ready) earliest = std::min(earliest, slot.deadline());
   }
   DeadlineIndex::forget(chunk);
-  group_.deadlines.watch(chunk, earliest);
+  state_.deadlines.watch(chunk, earliest);
 }
 
 WallTime Backlog::next_deadline() {
-  const Chunk* const chunk = group_.deadlines.first_if_in_memory();
+  const Chunk* const chunk = state_.deadlines.first_if_in_memory();
   return std::min(chunk == nullptr ? never : chunk->due.deadline,
-                  reading_ ? never : group_.deadlines.first_on_disk());
+                  reading_ ? never : state_.deadlines.first_on_disk());
 }
 
 bool Backlog::accept(Page&& page, const std::function<std::string()>& describe) {
@@ -136,7 +136,7 @@ bool Backlog::accept(Page&& page, const std::function<std::string()>& describe) 
     failed_read_.reset();
     return true;
   }
-  if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(group_.context, read);
+  if (!failed_read_) failed_read_ = std::make_unique<FailedRead>(state_.context, read);
   failed_read_->note_failure(describe(), failure);
   return false;
 }
@@ -153,7 +153,7 @@ bool Backlog::absorb(Page&& page) {
       if (lane == lanes_.end() && shelf_ == Shelf::blocked) continue;
       if (lane == lanes_.end() || !lane->second.accept(std::move(chunk))) return false;
     }
-    group_.deadlines.end_read(page.next_due);
+    state_.deadlines.end_read(page.next_due);
     for (auto& [id, lane] : lanes_) lane.end_read();
   }
   reading_ = false;
@@ -166,11 +166,11 @@ void Backlog::read_from(Lane& lane, Sequence from) {
 
 void Backlog::start_read(Read::What what, CommitId after) {
   reading_ = true;
-  Context& context = group_.context;
+  Context& context = state_.context;
   // Blocked lanes are all served side by side, so each keeps a page in memory.
   const std::size_t shares =
       shelf_ == Shelf::blocked && std::holds_alternative<ReadRange>(what) ? lanes_.size() : 1;
-  context.journal.read({group_.queue, std::move(what), context.memory.page_size() / shares}, after);
+  context.journal.read({state_.queue, std::move(what), context.memory.page_size() / shares}, after);
 }
 
 std::size_t Backlog::evict() {
@@ -178,12 +178,12 @@ std::size_t Backlog::evict() {
     if (const auto delayed = lanes_.find(delayed_lane); delayed != lanes_.end()) {
       delayed->second.sort_newest();
     }
-    if (Chunk* const latest = group_.deadlines.last_in_memory()) return latest->lane.evict(*latest);
+    if (Chunk* const latest = state_.deadlines.last_in_memory()) return latest->lane.evict(*latest);
   }
   const auto lowest =
-      std::find_if(std::reverse_iterator{lanes_.upper_bound(group_.lowest_filled)}, lanes_.rend(),
+      std::find_if(std::reverse_iterator{lanes_.upper_bound(state_.lowest_filled)}, lanes_.rend(),
                    [](const auto& entry) { return entry.second.has_evictable(); });
-  group_.lowest_filled = lowest->first;
+  state_.lowest_filled = lowest->first;
   return lowest->second.evict();
 }
 

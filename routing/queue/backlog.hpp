@@ -17,13 +17,13 @@ class Backlog {
 
   void recover(const LaneSummary& summary);
 
-  Tally ready() const { return group_.ready; }
-  Tally held() const { return group_.held; }
-  Tally resident() const { return group_.resident; }
+  Tally ready() const { return state_.ready; }
+  Tally held() const { return state_.held; }
+  Tally resident() const { return state_.resident; }
   Tally persistent() const;
   // As Lane::oldest().
   std::optional<Slot> oldest() const;
-  std::size_t memory() const { return group_.memory.bytes(); }
+  std::size_t memory() const { return state_.memory.bytes(); }
   // Highest priority first.
   std::map<LaneId, Lane, std::greater<>>& lanes() { return lanes_; }
 
@@ -61,7 +61,7 @@ class Backlog {
   void review_deadlines(Chunk& chunk);
   // When due_chunk() should next be asked, not counting the page of a read under way.
   WallTime next_deadline();
-  bool may_have_doomed() const { return group_.deadlines.may_have_doomed(); }
+  bool may_have_doomed() const { return state_.deadlines.may_have_doomed(); }
 
   // False if the read has failed, which is then tried again. `describe` names the queue for the
   // log.
@@ -79,7 +79,7 @@ class Backlog {
   }
   std::size_t evict();
 
-  LaneGroup group_;
+  ShelfState state_;
   std::map<LaneId, Lane, std::greater<>> lanes_;
   Lane* top_ = nullptr;  // No higher lane has a ready message.
   std::unique_ptr<FailedRead> failed_read_;

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "routing/changes.hpp"
 #include "routing/core/intrusive.hpp"
+#include "routing/reads.hpp"
 
 namespace routing {
 
@@ -29,11 +29,11 @@ struct Chunk {
   std::bitset<max_chunk_messages> settled;
   std::uint32_t ready = 0;
   std::uint32_t held = 0;
-  std::uint32_t cursor = 0;  // No slot before it is ready.
-  std::size_t memory = 0;    // What its messages are charged to the budget.
+  std::uint32_t ready_from = 0;  // No slot before it is ready.
+  std::size_t memory = 0;        // What its messages are charged to the budget.
 
   CommitId visible_after{};  // Nothing in it is delivered before this is committed.
-  DeadlineCursor due;        // No ready slot is due before its deadline.
+  DeadlineKey due;           // No ready slot is due before its deadline.
   WallTime indexed_deadline = never;
 
   Space space;

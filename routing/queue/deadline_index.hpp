@@ -42,14 +42,14 @@ class DeadlineIndex {
   Chunk* last_in_memory() { return in_memory_.empty() ? nullptr : &*in_memory_.rbegin(); }
 
   // Notes that the index on disk has an entry, at or after `entry`, for a chunk not in memory.
-  void left_on_disk(DeadlineCursor entry) { on_disk_ = std::min(on_disk_, entry); }
+  void left_on_disk(DeadlineKey entry) { on_disk_ = std::min(on_disk_, entry); }
   WallTime first_on_disk() const { return on_disk_.deadline; }
   // For a read, whose page says where the index goes on.
-  DeadlineCursor begin_read() {
+  DeadlineKey begin_read() {
     being_read_ = on_disk_;
     return std::exchange(on_disk_, {});
   }
-  void end_read(DeadlineCursor next) {
+  void end_read(DeadlineKey next) {
     being_read_ = {};
     left_on_disk(next);
   }
@@ -62,8 +62,8 @@ class DeadlineIndex {
 
  private:
   SortedSet<Chunk, &Chunk::deadline_link, &Chunk::due> in_memory_;
-  DeadlineCursor on_disk_;
-  DeadlineCursor being_read_;
+  DeadlineKey on_disk_;
+  DeadlineKey being_read_;
 };
 
 }  // namespace routing

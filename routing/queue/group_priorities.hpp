@@ -16,7 +16,7 @@ namespace routing {
 // group. That costs some messages their priority for a while, and none its order.
 class GroupPriorities {
  public:
-  explicit GroupPriorities(Backlog& line) : line_(line) { forget_all(); }
+  explicit GroupPriorities(Backlog& ready) : ready_(ready) { forget_all(); }
 
   std::uint8_t limit(GroupId id, std::uint8_t wanted) const {
     for (const auto& [lane, level] : levels_) {
@@ -24,7 +24,7 @@ class GroupPriorities {
       const auto last = level.last_of_group.find(id);
       const Sequence until =
           last == level.last_of_group.end() ? level.unknown_until : last->second + 1;
-      if (line_.lanes().at(lane).ready_from() < until) return priority_of(lane);
+      if (ready_.lanes().at(lane).ready_from() < until) return priority_of(lane);
     }
     return wanted;
   }
@@ -45,7 +45,7 @@ class GroupPriorities {
 
   void prune() {
     for (auto& [lane, level] : levels_) {
-      const Sequence ready_from = line_.lanes().at(lane).ready_from();
+      const Sequence ready_from = ready_.lanes().at(lane).ready_from();
       size_ -= std::erase_if(level.last_of_group,
                              [&](const auto& entry) { return entry.second < ready_from; });
     }
@@ -55,12 +55,12 @@ class GroupPriorities {
 
   void forget_all() {
     size_ = 0;
-    for (const auto& [id, lane] : line_.lanes()) {
+    for (const auto& [id, lane] : ready_.lanes()) {
       if (is_first_try_lane(id)) levels_[id] = {lane.next(), {}};
     }
   }
 
-  Backlog& line_;
+  Backlog& ready_;
   std::map<LaneId, Level> levels_;
   std::size_t size_ = 0;
   std::size_t prune_at_ = least_to_prune;

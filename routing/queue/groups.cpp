@@ -16,10 +16,10 @@ std::size_t kept_spare_lanes(const Context& context) {
 
 }  // namespace
 
-Groups::Groups(Context& context, QueueId queue, Backlog& line)
+Groups::Groups(Context& context, QueueId queue, Backlog& ready)
     : context_(context),
       queue_(queue),
-      line_(line),
+      ready_(ready),
       blocked_(context, queue, Shelf::blocked),
       claim_(context.allowances().deliveries) {}
 
@@ -72,7 +72,7 @@ void Groups::erase() {
 }
 
 std::uint8_t Groups::priority_for(GroupId id, std::uint8_t wanted) {
-  if (!priorities_) priorities_.emplace(line_);
+  if (!priorities_) priorities_.emplace(ready_);
   // A crash makes a leader an ordinary message of its lane again.
   if (const auto found = groups_.find(id); found != groups_.end()) {
     if (const auto& leader = found->second.leader; leader && is_first_try_lane(leader->lane)) {

@@ -20,7 +20,7 @@ class Groups {
   enum class Verdict : std::uint8_t { deliver, block, wait_at_limit };
 
   // `line` is the queue's ready shelf.
-  Groups(Context& context, QueueId queue, Backlog& line);
+  Groups(Context& context, QueueId queue, Backlog& ready);
 
   Backlog& blocked() { return blocked_; }
   const Backlog& blocked() const { return blocked_; }
@@ -94,7 +94,7 @@ class Groups {
 
   Context& context_;
   QueueId queue_;
-  Backlog& line_;
+  Backlog& ready_;
   Backlog blocked_;
   std::optional<GroupPriorities> priorities_;
 

@@ -16,7 +16,7 @@ constexpr Duration same_deadline = std::chrono::milliseconds{10};
 constexpr Sequence longest_sorted_run = 8192;
 
 std::uint32_t first_ready_in(const Chunk& chunk) {
-  std::uint32_t index = chunk.cursor;
+  std::uint32_t index = chunk.ready_from;
   while (chunk.slots[index].state != SlotState::ready) ++index;
   return index;
 }
@@ -25,10 +25,10 @@ std::size_t memory_of(const Slot& slot) { return slot.message->footprint() + siz
 
 }  // namespace
 
-Lane::Lane(LaneGroup& group, LaneId id, Sequence start) : group_(group), id_(id), next_(start) {}
+Lane::Lane(ShelfState& shelf, LaneId id, Sequence start) : shelf_(shelf), id_(id), next_(start) {}
 
-Lane::Lane(LaneGroup& group, const LaneSummary& summary)
-    : group_(group),
+Lane::Lane(ShelfState& shelf, const LaneSummary& summary)
+    : shelf_(shelf),
       id_(summary.lane),
       next_(summary.next),
       ready_(summary.messages),
@@ -40,9 +40,9 @@ Lane::Lane(LaneGroup& group, const LaneSummary& summary)
       absent_(summary.messages.count),
       absent_since_(summary.oldest),
       holes_(summary.holes) {
-  group_.ready += ready_;
+  shelf_.ready += ready_;
   set_loaded_until(summary.head);
-  if (summary.has_deadlines) group_.deadlines.left_on_disk({overdue, 0, 0});
+  if (summary.has_deadlines) shelf_.deadlines.left_on_disk({overdue, 0, 0});
 }
 
 std::optional<Slot> Lane::oldest() const {
@@ -118,9 +118,9 @@ Chunk& Lane::chunk_with_room(const amqp::Message& message, Space space, WallTime
 Place Lane::head() {
   if (with_ready_.empty() || with_ready_.begin()->first >= loaded_until_) return {};
   Chunk& chunk = *with_ready_.begin();
-  chunk.cursor = first_ready_in(chunk);
-  oldest_enqueued_at_ = chunk.slots[chunk.cursor].enqueued_at;
-  return {&chunk, chunk.cursor};
+  chunk.ready_from = first_ready_in(chunk);
+  oldest_enqueued_at_ = chunk.slots[chunk.ready_from].enqueued_at;
+  return {&chunk, chunk.ready_from};
 }
 
 CommitId Lane::clearance(Place place) {
@@ -142,7 +142,7 @@ bool Lane::hold(Place place) {
   slot.state = SlotState::held;
   ++place.chunk->held;
   ++held_;
-  group_.held += slot.tally();
+  shelf_.held += slot.tally();
   held_until_ = std::max(held_until_, place.sequence() + 1);
   return mark_.deliver(place.sequence());
 }
@@ -151,7 +151,7 @@ void Lane::restore(Place place) {
   Slot& slot = place.slot();
   --place.chunk->held;
   --held_;
-  group_.held -= slot.tally();
+  shelf_.held -= slot.tally();
   make_ready(*place.chunk, place.index);
   if (slot.returns > 0 || slot.doom != DeathReason::none) changed(*place.chunk);
 }
@@ -164,13 +164,13 @@ void Lane::settle(Place place) {
   } else {
     --chunk.held;
     --held_;
-    group_.held -= slot.tally();
+    shelf_.held -= slot.tally();
   }
   slot.state = SlotState::settled;
   chunk.settled.set(place.index);
   if (slot.message) {
     refund(chunk, memory_of(slot));
-    group_.resident -= slot.tally();
+    shelf_.resident -= slot.tally();
     slot.message.reset();
   }
   if (chunk.space == Space::durable) persistent_ -= slot.tally();
@@ -196,7 +196,7 @@ void Lane::erase() {
   drop_from(0);
   held_ = 0;
   summary_is_stale_ = false;
-  if (has_summary_) journal().record(Space::durable, DeleteLane{group_.queue, id_});
+  if (has_summary_) journal().record(Space::durable, DeleteLane{shelf_.queue, id_});
 }
 
 void Lane::outlast(const Lane& ended) {
@@ -205,7 +205,7 @@ void Lane::outlast(const Lane& ended) {
   if (ended.has_summary_) summary_changed();
 }
 
-void Lane::rest() {
+void Lane::record_deliveries() {
   if (mark_.draw_back(journal())) summary_changed();
 }
 
@@ -214,30 +214,30 @@ void Lane::make_ready(Chunk& chunk, std::uint32_t index) {
   slot.state = SlotState::ready;
   chunk.is_plain = chunk.is_plain && slot.is_plain();
   if (chunk.ready++ == 0) with_ready_.insert(with_ready_.end(), chunk);
-  chunk.cursor = std::min(chunk.cursor, index);
+  chunk.ready_from = std::min(chunk.ready_from, index);
   oldest_enqueued_at_ =
       ready_.count == 0 ? slot.enqueued_at : std::min(oldest_enqueued_at_, slot.enqueued_at);
   ready_ += slot.tally();
-  group_.ready += slot.tally();
-  group_.deadlines.watch(chunk, slot.deadline());
+  shelf_.ready += slot.tally();
+  shelf_.deadlines.watch(chunk, slot.deadline());
 }
 
 void Lane::leave_ready(Chunk& chunk, const Slot& slot) {
   if (--chunk.ready == 0) chunk.ready_link.unlink();
   ready_ -= slot.tally();
-  group_.ready -= slot.tally();
+  shelf_.ready -= slot.tally();
 }
 
 void Lane::charge(Chunk& chunk, const Slot& slot) {
   std::size_t bytes = memory_of(slot);
   if (chunk.memory == 0) {
     filled_.insert(filled_.end(), chunk);
-    group_.lowest_filled = std::min(group_.lowest_filled, id_);
+    shelf_.lowest_filled = std::min(shelf_.lowest_filled, id_);
     bytes += chunk_overhead;
   }
   chunk.memory += bytes;
-  group_.memory.charge(bytes);
-  group_.resident += slot.tally();
+  shelf_.memory.charge(bytes);
+  shelf_.resident += slot.tally();
 }
 
 void Lane::refund(Chunk& chunk, std::size_t bytes) {
@@ -246,13 +246,13 @@ void Lane::refund(Chunk& chunk, std::size_t bytes) {
     bytes = chunk.memory;
   }
   chunk.memory -= bytes;
-  group_.memory.refund(bytes);
+  shelf_.memory.refund(bytes);
 }
 
 void Lane::forget_messages(Chunk& chunk) {
   if (chunk.memory == 0) return;
   for (Slot& slot : chunk.slots) {
-    if (slot.message) group_.resident -= slot.tally();
+    if (slot.message) shelf_.resident -= slot.tally();
     slot.message.reset();
   }
   refund(chunk, chunk.memory);

@@ -14,7 +14,7 @@
 namespace routing {
 
 // What the lanes on one of a queue's shelves share.
-struct LaneGroup {
+struct ShelfState {
   Context& context;
   QueueId queue;
   MemoryBudget::Account memory;
@@ -32,8 +32,8 @@ struct LaneGroup {
 // lane.cpp moves messages in and out; lane_storage.cpp moves chunks to and from the store.
 class Lane {
  public:
-  Lane(LaneGroup& group, LaneId id, Sequence start = 0);
-  Lane(LaneGroup& group, const LaneSummary& summary);
+  Lane(ShelfState& shelf, LaneId id, Sequence start = 0);
+  Lane(ShelfState& shelf, const LaneSummary& summary);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
@@ -71,7 +71,7 @@ class Lane {
   // Numbers its further messages beyond all of `ended`, and stores that if the other is stored.
   void outlast(const Lane& ended);
   // Records exactly what has been delivered, since no delivery is coming soon.
-  void rest();
+  void record_deliveries();
 
   bool has_evictable() const { return !filled_.empty(); }
   // Frees the chunk that is needed last, and returns how many bytes that had to write.
@@ -105,8 +105,8 @@ class Lane {
     std::set<Sequence> released;  // Chunks that have left memory since it began.
   };
 
-  Journal& journal() { return group_.context.journal; }
-  ChunkKey key_of(const Chunk& chunk) const { return {group_.queue, id_, chunk.first}; }
+  Journal& journal() { return shelf_.context.journal; }
+  ChunkKey key_of(const Chunk& chunk) const { return {shelf_.queue, id_, chunk.first}; }
   Sequence first_sequence() const;
 
   Chunk& chunk_with_room(const amqp::Message& message, Space space, WallTime expires_at);
@@ -123,7 +123,7 @@ class Lane {
   void write_state(Chunk& chunk);
   void write_summary();
   void remove(Chunk& chunk);
-  void release(Chunk& chunk);
+  void unload(Chunk& chunk);
   void drop_from(Sequence from);
   void recount();
   void add_hole(SequenceRange hole);
@@ -134,7 +134,7 @@ class Lane {
   void set_loaded_until(Sequence sequence);
   void give_up_on_absent();
 
-  LaneGroup& group_;
+  ShelfState& shelf_;
   LaneId id_;
   Sequence next_ = 0;
   Tally ready_;

@@ -55,7 +55,7 @@ void Lane::write_summary() {
   const Sequence first = first_sequence();
   std::erase_if(holes_, [&](SequenceRange hole) { return hole.to <= first; });
   if (persistent_.count == 0) has_durable_deadlines_ = false;
-  journal().record(Space::durable, PutLane{{group_.queue, id_, first, next_, mark_.to_store(),
+  journal().record(Space::durable, PutLane{{shelf_.queue, id_, first, next_, mark_.to_store(),
                                             persistent_, has_durable_deadlines_,
                                             oldest().value_or(Slot{}).enqueued_at, holes_}});
   summary_is_stale_ = false;
@@ -76,10 +76,10 @@ void Lane::remove(Chunk& chunk) {
     }
     if (chunk.first >= loaded_until_) readable_after_ = journal().pending();
   }
-  release(chunk);
+  unload(chunk);
 }
 
-void Lane::release(Chunk& chunk) {
+void Lane::unload(Chunk& chunk) {
   if (read_ && chunk.first >= std::min(loaded_until_, read_->loaded_until)) {
     read_->released.insert(chunk.first);
   }
@@ -96,14 +96,14 @@ void Lane::drop_from(Sequence from) {
                                        }) <= most_deleted_at_once;
   for (auto entry = dropped; entry != chunks_.end();) {
     Chunk& chunk = (entry++)->second;
-    by_name ? remove(chunk) : release(chunk);
+    by_name ? remove(chunk) : unload(chunk);
   }
   if (!by_name) {
     if (has_summary_) {
-      journal().record(Space::durable, Discard{Space::durable, group_.queue, id_, range});
+      journal().record(Space::durable, Discard{Space::durable, shelf_.queue, id_, range});
     }
     if (has_spilled_) {
-      journal().record(Space::spill, Discard{Space::spill, group_.queue, id_, range});
+      journal().record(Space::spill, Discard{Space::spill, shelf_.queue, id_, range});
     }
     add_hole(range);
   }
@@ -116,7 +116,7 @@ void Lane::drop_from(Sequence from) {
 void Lane::recount() {
   absent_ = 0;
   loaded_until_ = all_loaded;
-  group_.ready -= std::exchange(ready_, {});
+  shelf_.ready -= std::exchange(ready_, {});
   persistent_ = {};
   for (const auto& [first, chunk] : chunks_) {
     for (const Slot& slot : chunk.slots) {
@@ -125,7 +125,7 @@ void Lane::recount() {
       if (chunk.space == Space::durable) persistent_ += slot.tally();
     }
   }
-  group_.ready += ready_;
+  shelf_.ready += ready_;
 }
 
 void Lane::add_hole(SequenceRange hole) {
@@ -164,9 +164,9 @@ std::size_t Lane::evict(Chunk& chunk) {
     absent_since_ = chunk.first_unsettled().enqueued_at;
   }
   if (chunk.indexed_deadline != never) {
-    group_.deadlines.left_on_disk({chunk.indexed_deadline, id_, chunk.first});
+    shelf_.deadlines.left_on_disk({chunk.indexed_deadline, id_, chunk.first});
   }
-  release(chunk);
+  unload(chunk);
   return written;
 }
 
@@ -258,7 +258,7 @@ void Lane::adopt(LoadedChunk&& loaded) {
   absent_ -= chunk.ready;
   with_ready_.insert(chunk);
   chunk.indexed_deadline = earliest_deadline(chunk.slots);
-  group_.deadlines.watch(chunk, chunk.indexed_deadline);
+  shelf_.deadlines.watch(chunk, chunk.indexed_deadline);
 }
 
 Sequence Lane::past_holes(Sequence sequence) const {
@@ -274,9 +274,9 @@ void Lane::set_loaded_until(Sequence sequence) {
 
 // The store has lost chunks that the summary counts. Say so, and serve the rest.
 void Lane::give_up_on_absent() {
-  group_.context.warnings.push_back(
+  shelf_.context.warnings.push_back(
       fmt::format("the data directory is damaged: {} messages of the queue with id {} are missing",
-                  absent_, static_cast<std::uint64_t>(group_.queue)));
+                  absent_, static_cast<std::uint64_t>(shelf_.queue)));
   recount();
   if (has_summary_) summary_changed();
 }

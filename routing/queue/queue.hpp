@@ -21,9 +21,9 @@ namespace routing {
 
 class Stream;
 
-// Hands a backlog's messages to consumers, and ends those that its options say must go.
-// Consumers and transactions share it with the topology, so it can outlive its deletion; it is
-// then empty, and what they do to it has no effect.
+// Keeps messages on up to three shelves (ready, waiting, blocked), hands them to consumers, and
+// ends those that its options say must go. Consumers and transactions share it with the topology,
+// so it can outlive its deletion; it is then empty, and what they do to it has no effect.
 class Queue : public Destination, public std::enable_shared_from_this<Queue> {
  public:
   // `on_unused` must delete it.
@@ -43,7 +43,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // With those that wait for an earlier message of their group. Of a stream, all that it keeps.
   Tally ready() const {
     if (stream_) return kept_in_stream();
-    return groups_ ? groups_->blocked().ready() += backlog_.ready() : backlog_.ready();
+    return groups_ ? groups_->blocked().ready() += ready_.ready() : ready_.ready();
   }
   // What its length limits count: the messages that are ready, and those that wait for a time.
   Tally length() const { return waiting_ ? waiting_->ready() += ready() : ready(); }
@@ -53,12 +53,12 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   QueueReport report(Now now) const;
 
   // Takes its options anew, from its arguments and these.
-  void follow(AppliedPolicies policies);
+  void apply_policies(AppliedPolicies policies);
 
+  // These throw std::runtime_error for a record that its type of queue cannot have.
   void recover(const LaneSummary& summary);
   void recover(const SeenSummary& summary) { seen_keys().recover(summary); }
   void recover(const GroupRecord& record) { groups().recover(record); }
-  // These throw std::runtime_error unless it is a stream.
   void recover(const StreamSummary& summary);
   void recover(const CursorRecord& record);
   void finish_recovery();
@@ -78,15 +78,15 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // Takes a message, and delivers it at once if it can. False if it is refused.
   bool publish(const amqp::MessageRef& message, const Traits& traits);
   // As publish(), but nothing is delivered yet, and a stored message not before it is committed.
-  bool publish_atomically(const amqp::MessageRef& message, const Traits& traits);
-  // Follows publish_atomically() once the whole change is made: with a TTL of 0 it is now or never.
+  bool publish_held_back(const amqp::MessageRef& message, const Traits& traits);
+  // Follows publish_held_back() once the whole change is made: with a TTL of 0 it is now or never.
   void deliver_if_fleeting(const Traits& traits);
 
   bool deduplicates() const { return options_.deduplicates && !deleted_; }
   SeenKeys& seen_keys();
   // Whether the headers that its options make it read are valid.
   amqp::MaybeError check_ids(const amqp::Message& message) const;
-  // As publish_atomically(), but a duplicate is dropped, and counts as taken.
+  // As publish_held_back(), but a duplicate is dropped, and counts as taken.
   // Requires: if it deduplicates, seen_keys() has answered about the message's key.
   bool publish_once(const amqp::MessageRef& message, const Traits& traits);
 
@@ -113,7 +113,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   // Starts x-expires again.
   void renew();
   // Records exactly what has been delivered.
-  void rest();
+  void record_deliveries();
 
   // For a Walker. Null if no message has been there.
   Backlog* find_shelf(Shelf which);
@@ -121,7 +121,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void await_page(Task& retry) { page_waiters_.add(retry); }
   WallTime expiry_of(const Slot& slot) const;
   // Ends a ready message, with no dead letter.
-  void take_out(Place place);
+  void delete_message(Place place);
 
   // Counts a dead letter that found no queue, and now and then logs why.
   void count_dropped_dead_letter(std::string_view why);
@@ -134,7 +134,6 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void wake() { context_.queue_work.add(work_); }
   void work();
   void run_page_waiters();
-  std::optional<Slot> oldest_message() const;
   bool expires_at_once(const Traits& traits) const {
     return std::min(traits.ttl, options_.message_ttl) == Duration{};
   }
@@ -145,7 +144,12 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   HostStats<Meter>::OfQueueType& type_stats() {
     return context_.stats.by_type[static_cast<std::size_t>(options_.type)];
   }
-  void send_dead_letter(const amqp::MessageRef& message, DeathReason reason);
+
+  // In queue_publishing.cpp.
+  void count_arrival() {
+    meter_.add(MessageStat::publish, context_.now.steady);
+    ++context_.stats.enqueued;
+  }
   bool refuses(const amqp::MessageRef& message);
   void append(const amqp::MessageRef& message, const Traits& traits, CommitId visible_after);
   static Slot make_slot(const amqp::MessageRef& message, WallTime enqueued_at,
@@ -153,28 +157,32 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
     return {message, enqueued_at, traits.ttl == forever ? never : enqueued_at + traits.ttl,
             static_cast<std::uint32_t>(message->body().size())};
   }
-  void enter_line(std::uint8_t priority, Slot&& slot, Space space, CommitId visible_after);
-  Position make_ready(LaneId lane, Slot&& slot, Space space, CommitId visible_after);
+  void enqueue_ready(std::uint8_t priority, Slot&& slot, Space space, CommitId visible_after);
+  Position append_to_lane(LaneId lane, Slot&& slot, Space space, CommitId visible_after);
 
+  // In queue_delivery.cpp.
   void dispatch();
   Place next_deliverable();
   Head examine(Backlog& source, Place place);
   Taken take(Place place, bool is_get, bool no_ack);
   void give_back(Place place, Outcome outcome);
   void restore(Place place);
-  void end(Place place);
+  void settle_in_lane(Place place);
 
   Backlog& shelf(Shelf which);
   Backlog& shelf_at(Place place) { return shelf(shelf_of(place.lane().id())); }
   // Calls `visit` with each shelf that it has.
   static void for_each_shelf(auto& queue, auto visit) {
-    visit(queue.backlog_);
+    visit(queue.ready_);
     if (queue.waiting_) visit(*queue.waiting_);
     if (queue.groups_) visit(queue.groups_->blocked());
   }
 
   Tally kept_in_stream() const;
   Stream& stored_stream() const;
+
+  // In queue_reports.cpp.
+  std::optional<Slot> oldest_message() const;
 
   // In queue_groups.cpp.
   Groups& groups();
@@ -191,7 +199,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void back_off(Place place);
   void release_due();
   bool release_earliest_in(Chunk& chunk);
-  void release(Place place);
+  void end_wait(Place place);
 
   // In queue_removal.cpp.
   WallTime deadline_of(const Slot& slot) const;
@@ -201,11 +209,11 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   void expire_due(Backlog& source);
   bool expire_within(Backlog& source, Chunk& chunk);
   bool may_have_doomed() const {
-    return backlog_.may_have_doomed() || (groups_ && groups_->blocked().may_have_doomed());
+    return ready_.may_have_doomed() || (groups_ && groups_->blocked().may_have_doomed());
   }
   Backlog& shelf_to_trim();
   void trim();
-  bool drop(Place place, DeathReason reason);
+  bool try_to_kill(Place place, DeathReason reason);
   bool has_fuel();
   void look_again_soon();
   void look_again();
@@ -214,14 +222,15 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   bool moves_on(DeathReason reason) const {
     return options_.dead_letter_exchange || reason == DeathReason::retry;
   }
+  void send_dead_letter(const amqp::MessageRef& message, DeathReason reason);
   void kill_held(Place place, DeathReason reason);
-  void remove(Place place, DeathReason reason);
+  void kill(Place place, DeathReason reason);
 
   Context& context_;
   QueueDefinition definition_;
   QueueOptions options_;
   std::optional<ConnectionId> owner_;
-  Backlog backlog_;
+  Backlog ready_;
   std::unique_ptr<Backlog> waiting_;     // Null until a message has had to wait.
   std::unique_ptr<Groups> groups_;       // Null until it has had the option.
   std::shared_ptr<SeenKeys> seen_keys_;  // Null until a key has come.
@@ -229,7 +238,7 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   Subscribers subscribers_;
   AppliedPolicies policies_;
   MessageMeter meter_;
-  mutable std::unique_ptr<std::array<Trend, 2>> trends_;  // Of ready and of unacknowledged.
+  mutable std::unique_ptr<std::array<Trend, 3>> trends_;  // Ready, unacknowledged and waiting.
   SteadyTime opened_at_;
   std::uint64_t dead_letters_dropped_ = 0;
   std::uint64_t duplicates_ = 0;

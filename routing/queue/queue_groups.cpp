@@ -5,7 +5,7 @@
 namespace routing {
 
 Groups& Queue::groups() {
-  if (!groups_) groups_ = std::make_unique<Groups>(context_, definition_.id, backlog_);
+  if (!groups_) groups_ = std::make_unique<Groups>(context_, definition_.id, ready_);
   return *groups_;
 }
 
@@ -15,13 +15,13 @@ std::optional<GroupId> Queue::group_in(const Slot& slot) const {
 
 Place Queue::next_among_groups() {
   for (bool line_waits = false;;) {
-    const bool is_empty = backlog_.ready().count == 0;
-    const bool is_at_limit = !is_empty && groups_->is_stalled(backlog_.top_lane().id());
+    const bool is_empty = ready_.ready().count == 0;
+    const bool is_at_limit = !is_empty && groups_->is_stalled(ready_.top_lane().id());
     const bool has_line = !line_waits && !is_empty && !is_at_limit;
-    Lane* const free = groups_->free_lane_before(has_line ? backlog_.top_lane().id() : 0);
+    Lane* const free = groups_->free_lane_before(has_line ? ready_.top_lane().id() : 0);
     if (free == nullptr && !has_line) return is_at_limit ? next_past_limit() : Place{};
 
-    Backlog& source = free == nullptr ? backlog_ : groups_->blocked();
+    Backlog& source = free == nullptr ? ready_ : groups_->blocked();
     const Place place = free == nullptr ? source.head() : source.head_of(*free);
     Head head = examine(source, place);
     if (head == Head::deliverable && free == nullptr) head = sort_by_group(place);
@@ -40,7 +40,7 @@ Queue::Head Queue::sort_by_group(Place place) {
     wait_at_group_limit(place.lane().id());
     return Head::waits;
   }
-  if (!has_fuel() || !has_room_to_move(backlog_)) return Head::waits;
+  if (!has_fuel() || !has_room_to_move(ready_)) return Head::waits;
   block(place, *id);
   return Head::gone;
 }
@@ -69,17 +69,17 @@ void Queue::block(Place place, GroupId id) {
   watch_deadline(moved.expires_at);
 
   const bool was_delivered = place.lane().hold(place);
-  backlog_.read_ahead_of(place);
+  ready_.read_ahead_of(place);
   place.lane().settle(place);
   groups_->block(id, priority, std::move(moved), space, was_delivered);
 }
 
 // The groups that fill the limit may be led by messages that wait in lower lanes.
 Place Queue::next_past_limit() {
-  for (auto& [id, lane] : backlog_.lanes()) {
+  for (auto& [id, lane] : ready_.lanes()) {
     if (lane.ready() == 0 || groups_->is_stalled(id)) continue;
-    const Place place = backlog_.head_of(lane);
-    const Head head = examine(backlog_, place);
+    const Place place = ready_.head_of(lane);
+    const Head head = examine(ready_, place);
     // That has ended the stalls, and woken the queue.
     if (head == Head::gone) break;
     if (head == Head::waits) continue;
@@ -91,7 +91,7 @@ Place Queue::next_past_limit() {
 
 // True if a message may be delivered without any other being settled first.
 bool Queue::has_next_among_groups() {
-  return groups_->has_free_lane() || std::ranges::any_of(backlog_.lanes(), [&](const auto& entry) {
+  return groups_->has_free_lane() || std::ranges::any_of(ready_.lanes(), [&](const auto& entry) {
            return entry.second.ready() > 0 && !groups_->is_stalled(entry.first);
          });
 }

@@ -34,13 +34,13 @@ void Queue::watch_deadline(WallTime deadline) {
 void Queue::expire() {
   // The queue's TTL runs out in the order of arrival, so only each lane's head need be watched.
   if (options_.message_ttl != forever) {
-    for (auto& [id, lane] : backlog_.lanes()) {
+    for (auto& [id, lane] : ready_.lanes()) {
       if (expire_head(lane) && lane.ready() > 0) {
         watch_deadline(lane.oldest_enqueued_at() + options_.message_ttl);
       }
     }
   }
-  expire_due(backlog_);
+  expire_due(ready_);
   if (groups_) expire_due(groups_->blocked());
 }
 
@@ -54,19 +54,20 @@ void Queue::expire_due(Backlog& source) {
 bool Queue::expire_head(Lane& lane) {
   const WallTime enqueued_by = context_.now.wall - options_.message_ttl;
   while (lane.ready() > 0 && lane.oldest_enqueued_at() <= enqueued_by) {
-    const Place place = backlog_.head_of(lane);
+    const Place place = ready_.head_of(lane);
     if (!place) return false;
-    if (place.slot().enqueued_at <= enqueued_by && !drop(place, DeathReason::expired)) return false;
+    if (place.slot().enqueued_at <= enqueued_by && !try_to_kill(place, DeathReason::expired))
+      return false;
   }
   return true;
 }
 
 bool Queue::expire_within(Backlog& source, Chunk& chunk) {
-  for (std::uint32_t index = chunk.cursor; index < chunk.slots.size(); ++index) {
+  for (std::uint32_t index = chunk.ready_from; index < chunk.slots.size(); ++index) {
     const Slot& slot = chunk.slots[index];
     if (slot.state != SlotState::ready || slot.deadline() > context_.now.wall) continue;
     const bool chunk_ends = chunk.ready + chunk.held == 1;
-    if (!drop({&chunk, index}, DeathReason::expired)) return false;
+    if (!try_to_kill({&chunk, index}, DeathReason::expired)) return false;
     if (chunk_ends) return true;
   }
   source.review_deadlines(chunk);
@@ -76,7 +77,7 @@ bool Queue::expire_within(Backlog& source, Chunk& chunk) {
 // Blocked messages came before those that are still in the line.
 Backlog& Queue::shelf_to_trim() {
   if (groups_ && groups_->blocked().ready().count > 0) return groups_->blocked();
-  return backlog_.ready().count > 0 ? backlog_ : *waiting_;
+  return ready_.ready().count > 0 ? ready_ : *waiting_;
 }
 
 void Queue::trim() {
@@ -85,14 +86,14 @@ void Queue::trim() {
   while (!options_.allows(length())) {
     // Messages that wait to be dead-lettered count as ready, and must not push others out.
     const Place place = may_have_doomed() ? Place{} : shelf_to_trim().head();
-    if (!place || !drop(place, DeathReason::maxlen)) {
+    if (!place || !try_to_kill(place, DeathReason::maxlen)) {
       trim_is_behind_ = true;
       return;
     }
   }
 }
 
-bool Queue::drop(Place place, DeathReason reason) {
+bool Queue::try_to_kill(Place place, DeathReason reason) {
   Backlog& source = shelf_at(place);
   if (const DeathReason doom = place.slot().doom; doom != DeathReason::none) reason = doom;
   if (!has_fuel() || (moves_on(reason) && !(has_room_to_move(source) && source.fetch(place)))) {
@@ -100,7 +101,7 @@ bool Queue::drop(Place place, DeathReason reason) {
   }
   --context_.fuel;
   source.read_ahead_of(place);
-  remove(place, reason);
+  kill(place, reason);
   return true;
 }
 
@@ -138,7 +139,7 @@ bool Queue::has_room_to_move(const Backlog& source) {
 void Queue::kill_held(Place place, DeathReason reason) {
   if (!moves_on(reason) ||
       (place.slot().message && !may_have_doomed() && has_room_to_move(shelf_at(place)))) {
-    remove(place, reason);
+    kill(place, reason);
     return;
   }
   // It was evicted, must not overtake one that was, or has no room. It waits in its place, overdue,
@@ -162,7 +163,7 @@ void Queue::send_dead_letter(const amqp::MessageRef& message, DeathReason reason
       (message->copied_bytes() + sizeof(Slot)) * context_.queue_count;
 }
 
-void Queue::remove(Place place, DeathReason reason) {
+void Queue::kill(Place place, DeathReason reason) {
   if (reason == DeathReason::retry) {
     back_off(place);
   } else if (options_.dead_letter_exchange) {
@@ -172,7 +173,16 @@ void Queue::remove(Place place, DeathReason reason) {
     count_dropped_dead_letter(
         "it has reached its delivery limit, and the queue has no dead-letter exchange");
   }
-  end(place);
+  settle_in_lane(place);
+}
+
+void Queue::count_dropped_dead_letter(std::string_view why) {
+  ++dead_letters_dropped_;
+  type_stats().dead_letters.add(DeathStat::dropped, context_.now.steady);
+  if (!dropped_warning_.is_due(context_.now.steady)) return;
+  context_.warnings.push_back(
+      fmt::format("dropped a dead letter from {}: {} ({} so far; logged once a minute)", describe(),
+                  why, dead_letters_dropped_));
 }
 
 }  // namespace routing

@@ -46,20 +46,20 @@ void Queue::release_due() {
 // Only those of one deadline, since the next may be in another chunk.
 bool Queue::release_earliest_in(Chunk& chunk) {
   const WallTime due = chunk.due.deadline;
-  for (std::uint32_t index = chunk.cursor; index < chunk.slots.size(); ++index) {
+  for (std::uint32_t index = chunk.ready_from; index < chunk.slots.size(); ++index) {
     const Slot& slot = chunk.slots[index];
     if (slot.state != SlotState::ready || slot.expires_at != due) continue;
     if (!has_fuel() || !has_room_to_move(*waiting_)) return false;
     --context_.fuel;
     const bool chunk_ends = chunk.ready == 1;
-    release({&chunk, index});
+    end_wait({&chunk, index});
     if (chunk_ends) return true;
   }
   waiting_->review_deadlines(chunk);
   return true;
 }
 
-void Queue::release(Place place) {
+void Queue::end_wait(Place place) {
   const Slot& waited = place.slot();
   const Space space = place.chunk->space;
   const bool is_retry = place.lane().id() == retrying_lane;
@@ -80,10 +80,10 @@ void Queue::release(Place place) {
   const Position from = place.position();
   const CommitId visible_after = waits ? context_.journal.pending() : CommitId{};
   place.lane().settle(place);
-  if (!is_retry) return enter_line(traits.priority, std::move(slot), space, visible_after);
+  if (!is_retry) return enqueue_ready(traits.priority, std::move(slot), space, visible_after);
 
   const LaneId lane = ready_lane(std::min(traits.priority, options_.max_priority), true);
-  const Position to = make_ready(lane, std::move(slot), space, visible_after);
+  const Position to = append_to_lane(lane, std::move(slot), space, visible_after);
   if (groups_) groups_->note_moved(from, to, space, std::nullopt);
 }
 

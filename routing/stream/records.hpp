@@ -8,7 +8,7 @@
 
 #include "routing/types.hpp"
 
-// What a stream stores beside its chunks, and how it asks for them. Part of changes.hpp.
+// What a stream stores beside its chunks, and how it asks for them.
 namespace routing {
 
 // Enough to open a stream without reading its chunks.

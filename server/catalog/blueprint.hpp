@@ -1,6 +1,6 @@
 #pragma once
 
-#include "routing/import.hpp"
+#include "routing/management/import.hpp"
 #include "server/catalog/catalog.hpp"
 
 namespace server {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "routing/import.hpp"
+#include "routing/management/import.hpp"
 #include "server/json.hpp"
 
 // Exchanges, queues and bindings as definitions files and the API have them.

@@ -1,10 +1,10 @@
 #include "server/cli/check.hpp"
 
-#include <CLI/CLI.hpp>
-
 #include "server/catalog/record_survey.hpp"
+#include "server/cli/offline_command.hpp"
 #include "server/log.hpp"
 #include "storage/check/directory.hpp"
+#include "storage/layout.hpp"
 #include "storage/replica/commit_log.hpp"
 #include "storage/replica/identity.hpp"
 
@@ -33,12 +33,12 @@ void examine(const fs::path& data_directory, const Keep& keep, Report& report) {
 Report examine(const Directory& directory, const Keep& keep) {
   Report report;
   if (!directory.has_sound_format_file()) {
-    report.add("{} is damaged or missing", (directory.path() / "FORMAT").string());
+    report.add("{} is damaged or missing", (directory.path() / storage::layout::format).string());
   }
   examine(directory.path(), keep, report);
   try {
-    storage::Identity::read(directory.path() / "MEMBER");
-    storage::CommitLog::verify(directory.path() / "store");
+    storage::Identity::read(directory.path() / storage::layout::identity);
+    storage::CommitLog::verify(directory.path() / storage::layout::store);
   } catch (const storage::DamageError& damage) {
     report.add("{}", damage.what());
   }
@@ -104,10 +104,10 @@ int run(const fs::path& path, bool may_repair) {
 
   const Report report = or_refuse([&] { return examine(directory, keep_nothing); });
   if (!report.is_sound() && may_repair) {
-    if (fs::exists(path / "MEMBER")) {
+    if (fs::exists(path / storage::layout::identity) || storage::has_commit_log(path)) {
       throw std::invalid_argument(fmt::format(
           "{} is damaged, and a cluster member's. Empty it, and the leader fills it again. If it "
-          "is the last copy, run leveret detach on it first, or else delete its file MEMBER",
+          "is the last copy, run leveret detach on it first",
           path.string()));
     }
     repair(directory);
@@ -123,22 +123,11 @@ int run(const fs::path& path, bool may_repair) {
 int check(int argc, const char* const* argv) {
   CLI::App app{"Verifies the data directory of a stopped broker, and names what is damaged.",
                "leveret check"};
-  std::string directory = "leveret-data";
   bool may_repair = false;
   app.add_flag("--repair", may_repair,
                "If it is damaged, copy all that is intact to a new store, and keep the old one");
-  app.add_option("--data-dir", directory, "The data directory (default leveret-data)")
-      ->envname("LEVERET_DATA_DIR")
-      ->type_name("DIR");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::CallForHelp&) {
-    print(app.help());
-    return EXIT_SUCCESS;
-  } catch (const CLI::Error& mistake) {
-    throw std::invalid_argument(fmt::format("{}; see leveret check --help", mistake.what()));
-  }
-  return run(directory, may_repair);
+  const auto path = parse_offline(app, argc, argv);
+  return path ? run(*path, may_repair) : EXIT_SUCCESS;
 }
 
 }  // namespace server::cli

@@ -1,10 +1,9 @@
 #include "server/cli/reset_password.hpp"
 
-#include <CLI/CLI.hpp>
-
 #include "server/catalog/lookups.hpp"
 #include "server/catalog/records.hpp"
 #include "server/cli/files.hpp"
+#include "server/cli/offline_command.hpp"
 #include "storage/engine.hpp"
 
 namespace server::cli {
@@ -14,34 +13,21 @@ void reset_password(int argc, const char* const* argv) {
       "Sets a user's password in the data directory of a stopped broker.\n"
       "The password is read from standard input.",
       "leveret reset-password"};
-  std::string directory = "leveret-data";
   std::string name;
   bool makes_administrator = false;
-  app.add_option("--data-dir", directory, "The data directory (default leveret-data)")
-      ->envname("LEVERET_DATA_DIR")
-      ->type_name("DIR");
   app.add_flag("--administrator", makes_administrator,
                "Also give the administrator tag, and create the user if need be");
   app.add_option("USER", name, "The user's name")->required()->type_name("");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::CallForHelp&) {
-    fmt::print("{}", app.help());
-    return;
-  } catch (const CLI::ExtrasError&) {
-    throw std::invalid_argument("expected one user name; the password is read from standard input");
-  } catch (const CLI::Error& mistake) {
-    throw std::invalid_argument(
-        fmt::format("{}; see leveret reset-password --help", mistake.what()));
-  }
+  const auto path = parse_offline(
+      app, argc, argv, "expected one user name; the password is read from standard input");
+  if (!path) return;
+  const std::string directory = path->string();
 
   // Opening it would make one.
-  if (!std::filesystem::exists(std::filesystem::path{directory} / "FORMAT")) {
+  if (!std::filesystem::exists(*path / storage::layout::format)) {
     throw std::runtime_error(fmt::format("{} is not a Leveret data directory", directory));
   }
-  storage::Engine engine{{.directory = directory, .warn = [](const std::string& warning) {
-                            fmt::print(stderr, "{}\n", warning);
-                          }}};
+  storage::Engine engine{{.directory = directory, .warn = warn_on_stderr}};
   const Catalog catalog{engine.records()};
   if (catalog.empty())
     throw std::runtime_error(fmt::format("no broker has yet started on {}", directory));

@@ -173,7 +173,7 @@ constexpr auto serve_settings = std::to_array<Setting>({
     {"log-level", "LEVEL", "info", "debug, info, warning or error",
      [](Settings& s,
         Text text) { s.log_level = static_cast<log::Level>(parse_choice(text, log_levels)); }},
-    {"log-format", "FORMAT", "text", "text or json",
+    {"log-format", storage::layout::format, "text", "text or json",
      [](Settings& s,
         Text text) { s.log_format = static_cast<log::Format>(parse_choice(text, log_formats)); }},
 });

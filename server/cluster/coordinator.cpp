@@ -205,7 +205,7 @@ bool Coordinator::act_on(const View& view) {
 
 bool Coordinator::found(const View& view) {
   stand_down("etcd has lost its record of the cluster");
-  if (!has_replica()) return false;
+  if (!try_to_take_replica()) return false;
   Presence self = presence();
   self.last = replica_.log().last();
   if (!registry_.register_as(self, view)) return true;
@@ -261,7 +261,7 @@ bool Coordinator::stand(const View& view) {
 void Coordinator::take_office(const View& view) {
   const Charter& charter = view.charter.value();
   follower_.reset();
-  if (!has_replica()) return;
+  if (!try_to_take_replica()) return;
   last_led_ = charter.epoch;
   keyless_since_.reset();
   replica_.set_identity(
@@ -276,7 +276,7 @@ void Coordinator::follow(const std::string& cluster, const std::string& host, st
   const storage::Identity joining{self_.id, cluster, settings_.name, 0, host, port};
   if (follower_ && follower_->joining() == joining) return;
   follower_.reset();
-  if (!has_replica()) return;
+  if (!try_to_take_replica()) return;
   follower_ = std::make_unique<Follower>(
       replica_, credentials_, self_, joining, [this, host, port](Epoch epoch) {
         if (epoch != 0) {
@@ -299,7 +299,7 @@ void Coordinator::stand_down(const std::string& reason) {
 }
 
 // False while the node of a former leader is still stopping.
-bool Coordinator::has_replica() {
+bool Coordinator::try_to_take_replica() {
   if (!former_leader_) return true;
   // g++ 12's ThreadSanitizer does not see a lock that waits by the steady clock.
   const std::unique_lock use{replica_use, std::chrono::system_clock::now() + 50ms};

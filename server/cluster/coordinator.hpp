@@ -45,7 +45,7 @@ class Coordinator {
   void take_office(const View& view);
   void follow(const std::string& cluster, const std::string& host, std::uint16_t port);
   void stand_down(const std::string& reason);
-  bool has_replica();
+  bool try_to_take_replica();
   void check_links();
   void set_obstacle(std::string obstacle);
   // True once `since` has been set for that long. It is set by the first call.

@@ -1,6 +1,6 @@
 #include "server/cluster/follower.hpp"
 
-#include "server/cluster/member_json.hpp"
+#include "server/cluster/json_forms.hpp"
 #include "server/cluster/protocol/receiver.hpp"
 
 namespace server::cluster {

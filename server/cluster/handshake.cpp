@@ -32,12 +32,12 @@ Json introduction() {
 
 // Empty if the two can work together.
 std::string mismatch_with(const Json& other) {
-  if (other.at("protocol") == protocol_version && other.at("format") == storage::format_version)
-    return {};
+  const unsigned protocol = other.at("protocol");
+  const unsigned format = other.at("format");
+  if (protocol == protocol_version && format == storage::format_version) return {};
   return fmt::format(
       "one side has cluster protocol {} and storage format {}, and the other {} and {}",
-      protocol_version, storage::format_version, other["protocol"].get<unsigned>(),
-      other["format"].get<unsigned>());
+      protocol_version, storage::format_version, protocol, format);
 }
 
 // Notes of JSON behind a `u32` length, in turns.

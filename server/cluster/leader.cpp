@@ -108,12 +108,15 @@ void Leader::run(Shipment& shipment, Stream&& stream) {
 
 void Leader::ship(Shipment& shipment, Link& link) {
   std::unique_lock lock{mutex_};
-  if (const auto refusal = quorum_.admit(shipment.member, Clock::now())) {
-    write_message(link.out(), Refusal{*refusal});
+  const Time came_at = Clock::now();
+  if (const auto refusal = quorum_.admit(shipment.member, came_at)) {
     lock.unlock();
-    // Closing with its hello unread would reset the connection.
+    // Its hello shows that the handshake is over; and closing with that unread would be a reset.
+    while (!shipment.must_end && Clock::now() < came_at + longest_silence_of_follower &&
+           !link.wait(between_beats)) {
+    }
+    write_message(link.out(), Refusal{*refusal});
     link.send();
-    link.wait(between_beats);
     return;
   }
   for (Shipment& other : shipments_) {

@@ -2,7 +2,7 @@
 
 #include "server/access/password.hpp"
 #include "server/cluster/coordinator.hpp"
-#include "server/cluster/member_json.hpp"
+#include "server/cluster/json_forms.hpp"
 #include "server/identity.hpp"
 #include "server/text.hpp"
 
@@ -137,7 +137,7 @@ std::unique_ptr<Tenure> Membership::take_tenure() {
 
 void Membership::leave() { parts_->coordinator.leave(); }
 
-void Membership::rest() {
+void Membership::flush() {
   parts_->check();
   parts_->replica.flush();
 }

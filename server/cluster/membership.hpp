@@ -23,7 +23,7 @@ class Membership {
   // Lets another member take over at once. No commit may follow.
   void leave();
   // Makes the next start quick. Requires: it has left, and there is no tenure.
-  void rest();
+  void flush();
 
  private:
   class Parts;

@@ -3,6 +3,7 @@
 #include <asio/executor_work_guard.hpp>
 #include <asio/post.hpp>
 
+#include "server/cluster/json_forms.hpp"
 #include "server/cluster/refusals.hpp"
 #include "server/log.hpp"
 #include "server/management/cluster_views.hpp"
@@ -16,31 +17,6 @@ using Service = Ports::Service;
 // A client that comes during a failover waits for its end.
 constexpr auto longest_wait_for_leader = 4s;
 constexpr auto longest_wait_for_request = 10s;
-
-Json client_request(Service service, const Peer& peer, const std::string& via) {
-  Json request{{"purpose", service == Service::amqp ? "amqp" : "http"},
-               {"via", via},
-               {"address", peer.address},
-               {"port", peer.port},
-               {"local_address", peer.local_address},
-               {"local_port", peer.local_port},
-               {"loopback", peer.is_loopback},
-               {"certified_user", peer.certified_user}};
-  if (const auto& tls = peer.tls)
-    request["tls"] = {tls->protocol, tls->cipher, tls->subject, tls->issuer};
-  return request;
-}
-
-Peer peer_in(const Json& request) {
-  Peer peer{request.at("address"),        request.at("port"),     request.at("local_address"),
-            request.at("local_port"),     request.at("loopback"), nullptr,
-            request.at("certified_user"), request.at("via")};
-  if (const auto tls = request.find("tls"); tls != request.end()) {
-    peer.tls = std::make_shared<const routing::TlsFacts>(
-        routing::TlsFacts{tls->at(0), tls->at(1), tls->at(2), tls->at(3)});
-  }
-  return peer;
-}
 
 }  // namespace
 
@@ -133,6 +109,7 @@ void Reception::admit(Service service, Stream&& stream, Peer&& peer) {
 Verdict Reception::judge(const Json& request) {
   const std::string purpose = request.at("purpose");
   if (purpose == "follow") return desk_.judge_follower(request);
+  if (purpose != "amqp" && purpose != "http") return {"it asks for something unknown"};
   if (!is_serving()) return {desk_.obstacle()};
   const Service service = purpose == "amqp" ? Service::amqp : Service::management;
   return {{}, [this, service, peer = peer_in(request)](Stream&& stream) mutable {

@@ -1,6 +1,6 @@
 #include "server/cluster/registry.hpp"
 
-#include "server/cluster/member_json.hpp"
+#include "server/cluster/json_forms.hpp"
 #include "server/text.hpp"
 
 namespace server::cluster {

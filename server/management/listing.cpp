@@ -254,7 +254,7 @@ Source concatenation(std::vector<Source> sources) {
 routing::QueueLoad load_of(const HostList& hosts) {
   routing::QueueLoad total;
   for (const auto& host : hosts) {
-    for (routing::Cursor cursor; !cursor.done;) {
+    for (routing::Bookmark cursor; !cursor.done;) {
       total += host->inspect(
           [&](const routing::Inspector& inspector) { return inspector.load(cursor); });
     }

@@ -33,7 +33,7 @@ Source rows_from(const HostList& hosts, const Slice& slice, const Add& add) {
   std::vector<Source> sources;
   for (const auto& host : hosts) {
     sources.emplace_back([host, slice, add = std::decay_t<Add>{add},
-                          cursor = routing::Cursor{}](std::vector<Row>& rows) mutable {
+                          cursor = routing::Bookmark{}](std::vector<Row>& rows) mutable {
       auto reports = host->inspect([&](const routing::Inspector& inspector) {
         return std::invoke(slice, inspector, cursor);
       });
@@ -47,7 +47,7 @@ Source rows_from(const HostList& hosts, const Slice& slice, const Add& add) {
 // The same for a caller that needs no rows.
 template <typename Slice, typename Visit>
 void for_each_report(HostRunner& host, Slice slice, Visit visit) {
-  for (routing::Cursor cursor; !cursor.done;) {
+  for (routing::Bookmark cursor; !cursor.done;) {
     for (auto& report : host.inspect([&](const routing::Inspector& inspector) {
            return std::invoke(slice, inspector, cursor);
          })) {

@@ -79,7 +79,7 @@ class Ranking {
   std::priority_queue<Sample, std::vector<Sample>, std::greater<>> rows_;
 };
 
-std::vector<CursorReport> all_named_cursors(const Inspector& host, routing::Cursor& from) {
+std::vector<CursorReport> all_named_cursors(const Inspector& host, routing::Bookmark& from) {
   return host.named_cursors(from, std::nullopt);
 }
 

@@ -63,7 +63,7 @@ void add_with_rate(Json& object, const std::string& key, std::uint64_t value, do
 
 void add_message_counts(Json& object, const routing::QueueLoad& load) {
   add_with_rate(object, "messages", load.messages(),
-                load.growth.ready + load.growth.unacknowledged);
+                load.growth.ready + load.growth.unacknowledged + load.growth.waiting);
   add_with_rate(object, "messages_ready", load.ready.count, load.growth.ready);
   add_with_rate(object, "messages_unacknowledged", load.unacknowledged.count,
                 load.growth.unacknowledged);

@@ -9,7 +9,7 @@
 #include "routing/virtual_host.hpp"
 #include "server/runtime/event_loop.hpp"
 #include "server/runtime/memory_pool.hpp"
-#include "storage/store.hpp"
+#include "storage/store_threads.hpp"
 
 namespace server {
 
@@ -20,7 +20,7 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
  public:
   struct Home {
     const EventLoops& loops;
-    storage::Store& store;
+    storage::StoreThreads& store;
     MemoryPool& message_memory;
     MemoryPool& write_memory;
     routing::Allowance& intake;
@@ -89,7 +89,7 @@ class HostRunner : public std::enable_shared_from_this<HostRunner> {
 
   const EventLoops& loops_;
   EventLoop& loop_;
-  storage::Store& store_;
+  storage::StoreThreads& store_;
   MemoryPool::Member message_memory_;
   MemoryPool::Member write_memory_;
   routing::Allowance& intake_;

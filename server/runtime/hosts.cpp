@@ -32,13 +32,13 @@ Hosts::Hosts(const EventLoops& loops, storage::Engine& engine, const Settings& s
       on_failure_(std::move(on_failure)),
       message_memory_(budgets.messages),
       write_memory_(budgets.writes) {
-  storage::Store::Listener listener{
+  storage::StoreThreads::Listener listener{
       [this](storage::HostId host, routing::CommitId id) { on_committed(host, id); },
       [this](storage::HostId id, routing::Page&& page) {
         if (const auto host = with_id(id)) host->loaded(std::move(page));
       },
       [this](const std::exception_ptr& failure) { halt(failure); }};
-  store_ = std::make_unique<storage::Store>(engine, std::move(listener));
+  store_ = std::make_unique<storage::StoreThreads>(engine, std::move(listener));
 }
 
 void Hosts::halt(const std::exception_ptr& failure) {

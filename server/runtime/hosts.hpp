@@ -5,13 +5,13 @@
 #include <memory>
 #include <mutex>
 
-#include "routing/import.hpp"
+#include "routing/management/import.hpp"
 #include "routing/reports.hpp"
 #include "routing/settings.hpp"
 #include "server/runtime/budgets.hpp"
 #include "server/runtime/memory_pool.hpp"
 #include "server/settings.hpp"
-#include "storage/store.hpp"
+#include "storage/store_threads.hpp"
 
 namespace server {
 
@@ -51,7 +51,7 @@ class Hosts {
 
   // Waits for the sync. One call at a time.
   void commit_records(std::vector<routing::Change> changes);
-  const storage::Store& store() const { return *store_; }
+  const storage::StoreThreads& store() const { return *store_; }
 
   routing::UserQuotas quotas_of(const std::string& user);
   void forget_quotas_if_unused(const std::string& user);
@@ -81,7 +81,7 @@ class Hosts {
   bool records_are_pending_ = false;
   std::condition_variable records_committed_;
 
-  std::unique_ptr<storage::Store> store_;  // Last, since its threads call back.
+  std::unique_ptr<storage::StoreThreads> store_;  // Last, since its threads call back.
 };
 
 }  // namespace server

@@ -1,7 +1,5 @@
 #include "storage/check/directory.hpp"
 
-#include <fstream>
-
 #include "storage/engine.hpp"
 
 namespace storage::check {
@@ -9,8 +7,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* being_built = "repairing";
-// Inside that, and later inside DataDirectory::unfinished_repair.
+// Inside the folder of a repair.
 constexpr const char* new_parts = "new";
 
 // Commits what it is given, a few megabytes at a time.
@@ -46,9 +43,8 @@ class StoreWriter {
 };
 
 void move_durably(const fs::path& from, const fs::path& to) {
-  fs::rename(from, to);
-  File{to.parent_path()}.sync();
-  File{from.parent_path()}.sync();
+  rename_durably(from, to);
+  sync_directory(from.parent_path());
 }
 
 }  // namespace
@@ -57,8 +53,8 @@ Directory::Directory(const fs::path& root) : handle_(root) {
   const auto refuse = [&](std::string_view reason) {
     throw StorageError(fmt::format("cannot check {}: {}", root.string(), reason));
   };
-  const bool has_format = File{root / "FORMAT"}.exists();
-  if (!has_format && !File{root / "SYNCED"}.exists() && !has_unfinished_repair()) {
+  const bool has_format = SuspectFile{root / layout::format}.exists();
+  if (!has_format && !SuspectFile{root / layout::witness}.exists() && !has_unfinished_repair()) {
     refuse("it is not a Leveret data directory");
   }
   if (!handle_.try_lock()) refuse("it is locked, so a broker has it in use");
@@ -73,15 +69,15 @@ Directory::Directory(const fs::path& root) : handle_(root) {
 bool Directory::has_sound_format_file() const { return DataDirectory::format_of(path()) > 0; }
 
 bool Directory::has_unfinished_repair() const {
-  return fs::exists(path() / DataDirectory::unfinished_repair);
+  return fs::exists(path() / layout::unfinished_repair);
 }
 
 fs::path Directory::build_new_store(const std::function<void(const Keep&)>& fill) const {
   abandon_repair();
   // The broker makes both anew, and the new store needs the room.
-  fs::remove_all(path() / "spill");
-  fs::remove(path() / "ballast");
-  fs::path target = path() / being_built / new_parts;
+  fs::remove_all(path() / layout::spill);
+  fs::remove(path() / layout::ballast);
+  fs::path target = path() / layout::repair_being_built / new_parts;
   StoreWriter writer{target};
   fill([&](HostId host, routing::Change change) { writer.add(host, std::move(change)); });
   writer.commit();
@@ -89,30 +85,25 @@ fs::path Directory::build_new_store(const std::function<void(const Keep&)>& fill
 }
 
 void Directory::commit_repair(std::string_view report) const {
-  const fs::path file = path() / being_built / "REPORT";
-  if (!(std::ofstream{file} << report << std::flush)) {
-    throw StorageError(fmt::format("cannot write {}", file.string()));
-  }
-  File{file}.sync();
-  File{file.parent_path()}.sync();
-  fs::create_directory(path() / "damaged");
-  move_durably(path() / being_built, path() / DataDirectory::unfinished_repair);
+  replace_durably(path() / layout::repair_being_built / "REPORT", report);
+  fs::create_directory(path() / layout::replaced_by_repairs);
+  move_durably(path() / layout::repair_being_built, path() / layout::unfinished_repair);
 }
 
-void Directory::abandon_repair() const { fs::remove_all(path() / being_built); }
+void Directory::abandon_repair() const { fs::remove_all(path() / layout::repair_being_built); }
 
 fs::path Directory::finish_repair() const {
-  const fs::path repair = path() / DataDirectory::unfinished_repair;
-  for (const char* const part : {"store", "SYNCED", "FORMAT"}) {
+  const fs::path repair = path() / layout::unfinished_repair;
+  for (const char* const part : {layout::store, layout::witness, layout::format}) {
     if (!fs::exists(repair / new_parts / part)) continue;
     if (fs::exists(path() / part)) move_durably(path() / part, repair / part);
     move_durably(repair / new_parts / part, path() / part);
   }
   fs::remove_all(repair / new_parts);
 
-  fs::create_directory(path() / "damaged");
+  fs::create_directory(path() / layout::replaced_by_repairs);
   for (unsigned number = 1;; ++number) {
-    fs::path kept = path() / "damaged" / std::to_string(number);
+    fs::path kept = path() / layout::replaced_by_repairs / std::to_string(number);
     if (fs::exists(kept)) continue;
     move_durably(repair, kept);
     return kept;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "storage/check/file.hpp"
 #include "storage/check/survey.hpp"
+#include "storage/rocks/suspect_file.hpp"
 
 namespace storage::check {
 
@@ -28,7 +28,7 @@ class Directory {
   std::filesystem::path finish_repair() const;
 
  private:
-  File handle_;
+  SuspectFile handle_;
 };
 
 }  // namespace storage::check

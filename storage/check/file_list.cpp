@@ -2,8 +2,8 @@
 
 #include <rocksdb/file_system.h>
 
-#include "storage/opening.hpp"
-#include "storage/torn_manifest.hpp"
+#include "storage/rocks/opening.hpp"
+#include "storage/rocks/torn_manifest.hpp"
 
 namespace storage::check {
 namespace {

@@ -77,7 +77,7 @@ bool is_well_formed(std::string_view key) {
     case Tag::last_queue_id: return size == host;
     case Tag::cursor:
     case Tag::latest: return size > queue;
-    case Tag::log_entry: return size == queue + sizeof(routing::Offset);
+    case Tag::stream_index: return size == queue + sizeof(routing::Offset);
     case Tag::seen_summary:
     case Tag::stream:
     case Tag::queue: return size == queue;

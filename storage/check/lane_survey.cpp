@@ -130,7 +130,7 @@ class LaneReader {
     std::uint64_t found = 0;
     store_.for_each_key(Key{Tag::deadline, name_.host, name_.queue}, [&](const std::string& key) {
       if (!is_well_formed(key)) return;
-      const routing::DeadlineCursor entry = parse_deadline_key(key);
+      const routing::DeadlineKey entry = parse_deadline_key(key);
       if (entry.lane == name_.lane && is_live(entry.first)) ++found;
     });
     return found;

@@ -1,19 +1,21 @@
 #include "storage/check/salvage.hpp"
 
-#include "storage/check/log_file.hpp"
 #include "storage/keys.hpp"
+#include "storage/layout.hpp"
 #include "storage/records.hpp"
+#include "storage/rocks/wal_file.hpp"
 
 namespace storage::check {
 namespace {
 
 namespace fs = std::filesystem;
 
-void report_damaged(const File& file, Report& report) {
+void report_damaged(const SuspectFile& file, Report& report) {
   report.add("{} is {}", file.path().string(), file.exists() ? "damaged or cut short" : "missing");
 }
 
-// Any copy of such a key's value is right. Of another key, it might be out of date.
+// Any copy of such a key's value is right: a stream's index says what compaction has removed from
+// an older one. Of another key, it might be out of date.
 bool is_written_once(std::string_view key) {
   const std::size_t chunk_key_size = Key{Tag::chunk, {}, routing::ChunkKey{}}.view().size();
   return key.starts_with(Key{Tag::body}) ||
@@ -29,8 +31,8 @@ struct Salvage::Replay {
 };
 
 Salvage::Salvage(const fs::path& data_directory, Report& report)
-    : store_(data_directory / "store") {
-  const fs::path witness = data_directory / "SYNCED";
+    : store_(data_directory / layout::store) {
+  const fs::path witness = data_directory / layout::witness;
   const auto synced = Witness::read(witness);
   if (!synced) report.add("{} is damaged", witness.string());
 
@@ -63,11 +65,11 @@ void Salvage::read_blobs(const FileList& files, Report& report) {
   };
   const auto keep_if_stray = [&](std::string_view key, BlobPlace place) {
     if (!is_written_once(key) || !is_in_gap(key)) return;
-    const Entry* const known = newest_from(key);
+    const KeyVersion* const known = newest_from(key);
     if (known == nullptr || known->key != key) strays_[std::string{key}] = place;
   };
   for (const std::uint64_t number : files.blobs) {
-    const File file{path_of(number, "blob")};
+    const SuspectFile file{path_of(number, "blob")};
     if (!scan_blobs(file, number, keep_if_stray)) report_damaged(file, report);
   }
 }
@@ -114,20 +116,20 @@ Salvage::Replay Salvage::replay(const FileList& files, bool stops_at_flaw) {
 
   for (const std::uint64_t number : files.logs) {
     if (stops_at_flaw && result.commit_before_flaw) break;
-    const File file{path_of(number, "log")};
-    read_log(file, [&](const LogRecord& record) {
+    const SuspectFile file{path_of(number, "log")};
+    read_wal(file, [&](const WalRecord& record) {
       if (record.flaw) {
         result.flaws.add("{} is damaged or cut short in the write at byte {}", file.path().string(),
                          record.offset);
         note_flaw();
         if (stops_at_flaw) return false;
       }
-      for (Entry& entry : entries_of(record)) {
+      for (KeyVersion& entry : entries_of(record)) {
         if (entry.key == commit_key.view()) note_commit(amqp::Reader{entry.value}.u64());
-        if (entry.kind == Entry::Kind::erased_range) {
+        if (entry.kind == KeyVersion::Kind::erased_range) {
           erase_range({entry.key, entry.value});
         } else {
-          Entry& newest = logged_[entry.key];
+          KeyVersion& newest = logged_[entry.key];
           newest = std::move(entry);
         }
       }
@@ -150,16 +152,16 @@ void Salvage::erase_range(KeyRange range) {
   erased_ranges_.emplace(std::move(range.from), std::move(range.to));
 }
 
-bool Salvage::is_erased(const Entry& entry) const {
+bool Salvage::is_erased(const KeyVersion& entry) const {
   const auto after = erased_ranges_.upper_bound(entry.key);
-  return entry.kind == Entry::Kind::erased ||
+  return entry.kind == KeyVersion::Kind::erased ||
          (after != erased_ranges_.begin() && entry.key < std::prev(after)->second);
 }
 
-const Entry* Salvage::newest_from(std::string_view key) {
-  const Entry* best = nullptr;
+const KeyVersion* Salvage::newest_from(std::string_view key) {
+  const KeyVersion* best = nullptr;
   for (TableFile& table : tables_) {
-    const Entry* const entry = table.first_from(key);
+    const KeyVersion* const entry = table.first_from(key);
     if (entry == nullptr) continue;
     if (best == nullptr || entry->key < best->key ||
         (entry->key == best->key && entry->sequence >= best->sequence)) {
@@ -173,8 +175,8 @@ const Entry* Salvage::newest_from(std::string_view key) {
 
 std::optional<std::string> Salvage::first_key(std::string from, std::string_view to) {
   for (;;) {
-    const Entry* entry = newest_from(from);
-    Entry stray;
+    const KeyVersion* entry = newest_from(from);
+    KeyVersion stray;
     if (const auto found = strays_.lower_bound(from);
         found != strays_.end() && (entry == nullptr || found->first < entry->key)) {
       stray.key = found->first;
@@ -200,9 +202,9 @@ bool Salvage::contains(std::string_view key) {
 
 std::string Salvage::value_of(std::string_view key) {
   if (!contains(key)) throw DamageError("it is missing");
-  const Entry* const entry = newest_from(key);
+  const KeyVersion* const entry = newest_from(key);
   const bool is_stray = entry == nullptr || entry->key != key;
-  if (!is_stray && entry->kind == Entry::Kind::value) return entry->value;
+  if (!is_stray && entry->kind == KeyVersion::Kind::value) return entry->value;
 
   const BlobPlace place = is_stray ? strays_.find(key)->second : BlobPlace::decode(entry->value);
   if (const fs::path path = path_of(place.file, "blob");

@@ -3,9 +3,9 @@
 #include <list>
 #include <map>
 
-#include "storage/check/blob_file.hpp"
 #include "storage/check/file_list.hpp"
-#include "storage/check/table_file.hpp"
+#include "storage/rocks/blob_file.hpp"
+#include "storage/rocks/table_file.hpp"
 
 namespace storage::check {
 
@@ -34,17 +34,17 @@ class Salvage {
   void read_logs(const FileList& files, std::uint64_t synced_commit, Report& report);
   Replay replay(const FileList& files, bool stops_at_flaw);
   void erase_range(KeyRange range);
-  bool is_erased(const Entry& entry) const;
-  const Entry* newest_from(std::string_view key);
+  bool is_erased(const KeyVersion& entry) const;
+  const KeyVersion* newest_from(std::string_view key);
   std::uint64_t last_commit();
 
   std::filesystem::path store_;
   std::list<TableFile> tables_;
-  std::map<std::string, Entry, std::less<>> logged_;
+  std::map<std::string, KeyVersion, std::less<>> logged_;
   // Values in blob files whose keys a damaged table may have held.
   std::map<std::string, BlobPlace, std::less<>> strays_;
   std::map<std::string, std::string, std::less<>> erased_ranges_;  // None overlaps another.
-  std::optional<File> open_blobs_;
+  std::optional<SuspectFile> open_blobs_;
 };
 
 }  // namespace storage::check

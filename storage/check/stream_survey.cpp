@@ -94,7 +94,7 @@ class LogSurveyor {
 
   // If the entry is damaged, the messages that it had removed are back.
   void apply_entry(const routing::ChunkKey& chunk, std::vector<routing::Slot>& slots) {
-    const Key key = log_entry_key(host_, queue_, chunk.first);
+    const Key key = stream_index_key(host_, queue_, chunk.first);
     try {
       std::vector<routing::Slot> changed = slots;
       apply_log_entry(decode_log_entry(key, store_.value_of(key)), changed);
@@ -122,13 +122,13 @@ class LogSurveyor {
 
   void read_indexes() {
     std::uint64_t entries = 0;
-    store_.for_each_key(prefix(Tag::log_entry), [&](const std::string& /*key*/) { ++entries; });
+    store_.for_each_key(prefix(Tag::stream_index), [&](const std::string& /*key*/) { ++entries; });
     expect(entries == chunks_);
     store_.for_each_key(prefix(Tag::latest), [&](const std::string& key) {
       try {
         const routing::LogPlace place = decode_log_place(store_.value_of(key));
         expect(place.offset < stored_.compacted &&
-               store_.contains(log_entry_key(host_, queue_, place.chunk())));
+               store_.contains(stream_index_key(host_, queue_, place.chunk())));
       } catch (const DamageError&) {
         expect(false);
       }

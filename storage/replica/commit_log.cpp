@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "routing/core/mixing.hpp"
-#include "storage/check/file.hpp"
-#include "storage/opening.hpp"
+#include "storage/fields.hpp"
+#include "storage/rocks/opening.hpp"
+#include "storage/rocks/suspect_file.hpp"
 
 namespace storage {
 namespace {
@@ -17,11 +17,11 @@ constexpr const char* draft_name = "commits.new";
 std::string testimony_of(EntryNumber synced) {
   amqp::Writer out;
   out.u64(synced);
-  return out.u64(routing::stable_hash(out.view())).str();
+  return with_checksum(out);
 }
 
 void require_all_synced(const std::filesystem::path& folder, EntryNumber last) {
-  const std::string stored = check::File{folder / witness_name}.read(0, testimony_of(0).size());
+  const std::string stored = SuspectFile{folder / witness_name}.read(0, testimony_of(0).size());
   const EntryNumber synced = amqp::Reader{stored}.u64();
   if (stored != testimony_of(synced) || synced <= last) return;
   throw DamageError(fmt::format(
@@ -33,12 +33,12 @@ void require_all_synced(const std::filesystem::path& folder, EntryNumber last) {
 
 CommitLog::CommitLog(std::filesystem::path folder, const Settings& settings, LogPosition applied)
     : folder_(std::move(folder)),
-      files_(settings.file_system ? settings.file_system : rocksdb::FileSystem::Default()),
+      files_(file_system_of(settings)),
       segment_size_(std::min(16 * routing::mib, settings.memory / 6)),
       witness_(folder_ / witness_name, O_WRONLY | O_CREAT),
       last_(applied) {
   for (const LogPosition first : segments_in(folder_)) {
-    segments_.push_back({first, check::File{folder_ / segment_name(first)}.size()});
+    segments_.push_back({first, SuspectFile{folder_ / segment_name(first)}.size()});
   }
   // First, so that a damaged log is left as it is.
   while (!segments_.empty()) {

@@ -27,5 +27,7 @@ struct Identity {
 
 // Throws StorageError if the data directory belongs to a cluster.
 void require_single_node(const std::filesystem::path& root);
+// Whether a data directory has entries of a cluster's log, which its store may lack.
+bool has_commit_log(const std::filesystem::path& root);
 
 }  // namespace storage

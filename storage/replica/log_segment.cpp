@@ -14,7 +14,8 @@ constexpr std::size_t checksum_size = sizeof(std::uint64_t);
 
 }  // namespace
 
-std::string LogRecord::header_for(LogPosition position, std::span<const std::string_view> payload) {
+std::string CommitEntry::header_for(LogPosition position,
+                                    std::span<const std::string_view> payload) {
   std::size_t size = 0;
   for (const std::string_view piece : payload) size += piece.size();
   if (size > INT32_MAX) throw StorageError("a batch of over 2 GiB cannot be replicated");
@@ -30,14 +31,20 @@ std::string LogRecord::header_for(LogPosition position, std::span<const std::str
   return out.str();
 }
 
-std::optional<LogRecord> LogRecord::parse(std::string_view bytes) {
+std::optional<CommitEntry> CommitEntry::parse(std::string_view bytes) {
   amqp::Reader in{bytes};
   const std::uint64_t checksum = in.u64();
   const std::string_view checked = in.rest();
-  const LogRecord record{{in.u64(), in.u64()}, in.long_string()};
+  in.bytes(sizeof(LogPosition));
+  in.long_string();
   if (!in.complete() || XXH3_64bits(checked.data(), checked.size()) != checksum)
     return std::nullopt;
-  return record;
+  return of(bytes);
+}
+
+CommitEntry CommitEntry::of(std::string_view bytes) {
+  amqp::Reader in{bytes.substr(checksum_size)};
+  return {{in.u64(), in.u64()}, in.long_string()};
 }
 
 std::string segment_name(LogPosition first) {
@@ -61,11 +68,11 @@ std::vector<LogPosition> segments_in(const std::filesystem::path& folder) {
 }
 
 std::optional<std::size_t> SegmentReader::size_of_next() {
-  std::array<char, LogRecord::header_size> header{};
+  std::array<char, CommitEntry::header_size> header{};
   amqp::Reader in{{header.data(), file_.read(offset_, header.data(), header.size())}};
   in.u64();
   const LogPosition position{in.u64(), in.u64()};
-  const std::size_t size = LogRecord::header_size + in.u32();
+  const std::size_t size = CommitEntry::header_size + in.u32();
   if (offset_ + size > known_size_) known_size_ = file_.size();
   if (!in.complete() || position != next_ || offset_ + size > known_size_) return std::nullopt;
   return size;
@@ -75,7 +82,7 @@ bool SegmentReader::read(amqp::Writer& out) {
   const auto size = size_of_next();
   if (!size) return false;
   char* const record = out.extend(*size);
-  if (!LogRecord::parse({record, file_.read(offset_, record, *size)})) return false;
+  if (!CommitEntry::parse({record, file_.read(offset_, record, *size)})) return false;
   offset_ += *size;
   ++next_.number;
   return true;

@@ -5,19 +5,21 @@
 #include <span>
 
 #include "amqp/wire.hpp"
-#include "storage/replica/plain_file.hpp"
+#include "storage/plain_file.hpp"
 #include "storage/replica/position.hpp"
 
 // The files of a replica's log, which docs/storage.md specifies. Followers are sent the same bytes.
 namespace storage {
 
-struct LogRecord {
+struct CommitEntry {
   static constexpr std::size_t header_size = 28;
 
   // The header that goes before these pieces of a payload.
   static std::string header_for(LogPosition position, std::span<const std::string_view> payload);
   // Empty unless `bytes` are one whole record with the right checksum.
-  static std::optional<LogRecord> parse(std::string_view bytes);
+  static std::optional<CommitEntry> parse(std::string_view bytes);
+  // Requires: `bytes` have passed parse() before.
+  static CommitEntry of(std::string_view bytes);
 
   LogPosition position;
   std::string_view payload;

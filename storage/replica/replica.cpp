@@ -3,7 +3,7 @@
 #include <rocksdb/file_system.h>
 
 #include "storage/keys.hpp"
-#include "storage/opening.hpp"
+#include "storage/rocks/opening.hpp"
 
 namespace storage {
 namespace {
@@ -31,11 +31,10 @@ void Replica::open() {
   const DataDirectory& directory = vault_.directory;
   // An install is decided once this folder is there, and is taken up again after a crash.
   if (std::error_code ignored; std::filesystem::exists(directory.received(), ignored)) {
-    const auto& files = vault_.settings.file_system;
     remove_tree(directory.witness());
     remove_tree(directory.durable());
     sync_directory(directory.root());
-    require((files ? files : rocksdb::FileSystem::Default())
+    require(file_system_of(vault_.settings)
                 ->RenameFile(directory.received(), directory.durable(), {}, nullptr),
             "rename", directory.received());
     sync_directory(directory.root());
@@ -94,16 +93,17 @@ void Replica::found(Epoch epoch) {
 
 LogPosition Replica::append(Epoch epoch, const Batch& batch) {
   const LogPosition position{epoch, log_->last().number + 1};
-  const Database::Garbage garbage = vault_.database().take_noted_garbage();
+  const Reclaimer::Garbage garbage = vault_.database().reclaimer().take_noted_garbage();
   const std::string hints = amqp::Writer{}.u64(garbage.bytes).u64(garbage.table_bytes).str();
   const std::string head =
-      LogRecord::header_for(position, std::array{std::string_view{hints}, batch.encoded()}) + hints;
+      CommitEntry::header_for(position, std::array{std::string_view{hints}, batch.encoded()}) +
+      hints;
   log_->append(position, std::array{std::string_view{head}, batch.encoded()});
   return position;
 }
 
 bool Replica::append(std::string_view record, Epoch latest) {
-  const auto parsed = LogRecord::parse(record);
+  const auto parsed = CommitEntry::parse(record);
   const LogPosition last = log_->last();
   if (!parsed || parsed->position.number != last.number + 1 ||
       parsed->position.epoch < last.epoch || parsed->position.epoch > latest) {
@@ -134,20 +134,18 @@ void Replica::apply(LogPosition position, Batch& batch) {
 }
 
 void Replica::apply_through(EntryNumber committed) {
-  Database& database = vault_.database();
+  Reclaimer& reclaimer = vault_.database().reclaimer();
   for (amqp::Writer bytes; applied().number < committed; bytes.clear()) {
     if (!to_apply_) to_apply_.emplace(*log_, applied().number + 1);
     const bool is_there = to_apply_->read(bytes);
     CHECK_INVARIANT(is_there);
-    amqp::Reader in{bytes.view()};
-    in.u64();
-    const LogPosition position{in.u64(), in.u64()};
-    in.u32();
-    database.note_garbage(in.u64());
-    database.note_erased_table_bytes(in.u64());
-    database.take_noted_garbage();
+    const CommitEntry entry = CommitEntry::of(bytes.view());
+    amqp::Reader in{entry.payload};
+    reclaimer.note_garbage(in.u64());
+    reclaimer.note_erased_table_bytes(in.u64());
+    reclaimer.take_noted_garbage();
     Batch batch{in.rest()};
-    apply(position, batch);
+    apply(entry.position, batch);
   }
 }
 
@@ -183,8 +181,10 @@ void Replica::detach() {
 void Replica::reclaim_space() {
   const std::lock_guard alone{reclaiming_};
   if (!vault_.is_open()) return;
-  const bool disk_is_low = free_space_at(vault_.directory.root()) < 4 * vault_.settings.ballast;
-  vault_.database().reclaim_space(disk_is_low);
+  const Settings& settings = vault_.settings;
+  const bool disk_is_low = free_space_at(vault_.directory.root()) <
+                           std::max(settings.disk_free_limit, 4 * settings.ballast);
+  vault_.database().reclaimer().reclaim_space(disk_is_low);
 }
 
 }  // namespace storage

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/backup.hpp"
+#include "storage/checkpoint.hpp"
 
 namespace storage {
 namespace {

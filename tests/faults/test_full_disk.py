@@ -1,13 +1,10 @@
 """A broker whose disk fills, by its own writes or by another program's."""
 
-import errno
 import os
 import shutil
 import signal
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from pika import spec

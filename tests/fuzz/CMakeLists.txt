@@ -42,7 +42,7 @@ set(fuzzed
   server/net/proxy_header.cpp
   server/text.cpp
   storage/keys.cpp
-  storage/log_reader.cpp
+  storage/stream_reader.cpp
   storage/records.cpp
   storage/stream_records.cpp)
 list(TRANSFORM fuzzed PREPEND ${PROJECT_SOURCE_DIR}/)

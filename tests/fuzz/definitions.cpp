@@ -55,7 +55,7 @@ bool has(Host& host, const routing::QueueDefinition& queue) {
   return host->inspect().queue(queue.name).has_value();
 }
 bool has(Host& host, const routing::BindingDefinition& binding) {
-  routing::Cursor cursor;
+  routing::Bookmark cursor;
   return std::ranges::count(host->inspect().bindings(cursor, {binding.source}), binding) == 1;
 }
 

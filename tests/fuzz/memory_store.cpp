@@ -1,8 +1,8 @@
 #include "tests/fuzz/memory_store.hpp"
 
 #include "storage/keys.hpp"
-#include "storage/log_reader.hpp"
 #include "storage/records.hpp"
+#include "storage/stream_reader.hpp"
 #include "storage/stream_records.hpp"
 
 namespace tests::fuzz {
@@ -77,10 +77,10 @@ struct Applier {
   }
   void operator()(const DeleteStream& c) const { erase(Key{Tag::stream, host_id, c.queue}); }
   void operator()(const PutLogEntry& c) const {
-    put(log_entry_key(host_id, c.queue, c.entry.first), c.entry);
+    put(stream_index_key(host_id, c.queue, c.entry.first), c.entry);
   }
   void operator()(const DeleteLogEntry& c) const {
-    erase(log_entry_key(host_id, c.queue, c.entry.first));
+    erase(stream_index_key(host_id, c.queue, c.entry.first));
     erase(Key{Tag::chunk, host_id, {c.queue, stream_lane, c.entry.first}});
   }
   void operator()(const PutCursor& c) const {
@@ -107,7 +107,7 @@ void scan(const Entries& entries, std::string_view from, std::string_view to, au
   }
 }
 
-class MapSource final : public storage::LogSource {
+class MapSource final : public storage::StreamSource {
  public:
   explicit MapSource(const Entries& entries) : entries_(entries) {}
 
@@ -148,11 +148,11 @@ Recovered MemoryStore::recover() const {
 
 Page MemoryStore::read(const Read& request) const {
   Page page{request};
-  if (request.ticket != 0) {
+  if (request.is_for_stream()) {
     MapSource source{entries};
     const auto* const asked = std::get_if<ReadLog>(&request.what);
     asked == nullptr ? read_latest(source, host_id, std::get<ReadLatest>(request.what), page)
-                     : read_log(source, host_id, *asked, page);
+                     : read_stream(source, host_id, *asked, page);
     return page;
   }
   if (const auto* const asked = std::get_if<ReadRange>(&request.what)) {
@@ -174,7 +174,7 @@ Page MemoryStore::read(const Read& request) const {
   const Key prefix = storage::deadline_prefix(host_id, request.queue, due.shelf);
   scan(entries, deadline_key(prefix, due.from), deadline_key(prefix, {}),
        [&](std::string_view key, std::string_view /*value*/) {
-         const DeadlineCursor entry = storage::parse_deadline_key(key);
+         const DeadlineKey entry = storage::parse_deadline_key(key);
          if (entry.deadline > due.through) {
            page.next_due = std::min(page.next_due, entry);
          } else {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "storage/types.hpp"
 
 namespace tests::fuzz {

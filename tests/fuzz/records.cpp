@@ -62,7 +62,7 @@ void check_entry(Tag tag, std::string_view key, std::string_view value) {
   if (tag == Tag::stream) expect_same(value, encoded(decode_stream(value)));
   if (tag == Tag::cursor) expect_same(value, encoded(decode_cursor(value)));
   if (tag == Tag::latest) expect_same(value, encoded(decode_log_place(value)));
-  if (tag == Tag::log_entry) {
+  if (tag == Tag::stream_index) {
     const routing::LogEntry entry = decode_log_entry(key, value);
     expect(decode_log_entry(key, encoded(entry)) == entry, "an entry changes in a round trip");
   }
@@ -74,7 +74,7 @@ void check_entry(Tag tag, std::string_view key, std::string_view value) {
     expect(binding.kind <= routing::DestinationKind::exchange, "an unknown kind is taken");
     expect_sound(binding.arguments.view());
   } else if (tag == Tag::deadline) {
-    const routing::DeadlineCursor entry = parse_deadline_key(key);
+    const routing::DeadlineKey entry = parse_deadline_key(key);
     const routing::QueueId queue{amqp::load<std::uint64_t>(&key[Key{tag, host_id}.view().size()])};
     expect_same(key, deadline_key(host_id, queue, entry));
   } else if (tag == Tag::chunk) {
@@ -109,7 +109,7 @@ void replay(Host& host, const std::string& name) {
 // Takes every message that the queues hold, some of them twice, and lets the rest expire.
 void drain(Host& host) {
   host.open_channel();
-  routing::Cursor cursor;
+  routing::Bookmark cursor;
   for (const routing::QueueReport& queue : host->inspect().queues(cursor)) {
     const std::string& name = queue.definition.name;
     host->advance(std::make_shared<routing::Walk>(routing::Walk{.user = "guest", .queue = name}));

@@ -139,8 +139,8 @@ TEST_CASE("a stream's damage is found, and its repair keeps the offsets", "[chec
       {of({Tag::stream, host_id, queue_id}), "its count of messages is lost"},
       {of({Tag::chunk, host_id, {queue_id, stream_lane, 0}}), "messages lost: 2, intact: 1", 1},
       {of({Tag::chunk, host_id, {queue_id, stream_lane, 3}}), "messages lost: 1, intact: 2", 2},
-      {of(storage::log_entry_key(host_id, queue_id, 0)), "messages that are back: 1", 4},
-      {of(storage::log_entry_key(host_id, queue_id, 3)), "indexes disagree"},
+      {of(storage::stream_index_key(host_id, queue_id, 0)), "messages that are back: 1", 4},
+      {of(storage::stream_index_key(host_id, queue_id, 3)), "indexes disagree"},
       {storage::text_key(Tag::latest, host_id, queue_id, "k"), "indexes disagree"},
       {storage::text_key(Tag::cursor, host_id, queue_id, "c"), "cursors lost: 1", 3, 0},
   }));

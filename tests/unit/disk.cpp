@@ -126,7 +126,7 @@ std::map<Tag, std::size_t> Disk::message_keys() {
   std::map<Tag, std::size_t> counts;
   for (const Tag tag : {Tag::discard, Tag::unfinished_body, Tag::body, Tag::chunk, Tag::deadline,
                         Tag::body_holders, Tag::body_reference, Tag::group, Tag::seen_summary,
-                        Tag::seen_key, Tag::stream, Tag::cursor, Tag::log_entry, Tag::latest}) {
+                        Tag::seen_key, Tag::stream, Tag::cursor, Tag::stream_index, Tag::latest}) {
     const storage::Key prefix{tag};
     view.scan(prefix, storage::past(prefix), [&](std::string_view, std::string_view) {
       ++counts[tag];

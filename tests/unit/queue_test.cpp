@@ -51,7 +51,7 @@ class Scenario {
     for (std::uint64_t id = 1; routing::QueueId{id} <= last; ++id) {
       const routing::QueueId queue{id};
       const routing::ReadDue nothing_due{{routing::WallTime{}}, routing::WallTime::min()};
-      CHECK(engine.read(host_id, {queue, nothing_due}).next_due == routing::DeadlineCursor{});
+      CHECK(engine.read(host_id, {queue, nothing_due}).next_due == routing::DeadlineKey{});
       for (routing::LaneId lane = 0; lane <= routing::ready_lane(highest_priority); ++lane) {
         const routing::ReadRange all{lane, {0, UINT64_MAX}};
         CHECK(engine.read(host_id, {queue, all}).chunks.empty());

@@ -8,7 +8,7 @@ namespace {
 
 using namespace amqp;
 using namespace std::chrono_literals;
-using routing::Cursor;
+using routing::Bookmark;
 using routing::kib;
 using routing::MessageStat;
 

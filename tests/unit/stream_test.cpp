@@ -1,5 +1,5 @@
 #include "amqp/content.hpp"
-#include "storage/log_reader.hpp"
+#include "storage/stream_reader.hpp"
 #include "storage/stream_records.hpp"
 #include "tests/unit/seeds.hpp"
 #include "tests/unit/simple_client.hpp"
@@ -164,7 +164,7 @@ TEST_CASE("a reset brings back no value whose tombstone is gone", "[routing][str
 }
 
 // An index of chunks of one message each, a microsecond apart.
-class CountingIndex final : public storage::LogSource {
+class CountingIndex final : public storage::StreamSource {
  public:
   void scan(std::string_view from, std::string_view to, const Visit& visit) const override {
     const auto offset_in = [](std::string_view key) {
@@ -175,7 +175,7 @@ class CountingIndex final : public storage::LogSource {
       amqp::Writer value;
       storage::encode(value, routing::LogEntry{
                                  .size = 1, .newest = routing::WallTime{routing::Duration{first}}});
-      if (!visit(storage::log_entry_key(host_id, queue_id, first), value.view())) return;
+      if (!visit(storage::stream_index_key(host_id, queue_id, first), value.view())) return;
     }
   }
   void get_each(std::span<const std::string> /*keys*/, const Use& /*use*/) const override {}
@@ -196,7 +196,7 @@ TEST_CASE("a seek among a trillion chunks looks at few", "[storage][streams]") {
     if (by_time) asked.since = routing::WallTime{routing::Duration{wanted}};
     CountingIndex index;
     routing::Page page{{queue_id, asked}};
-    read_log(index, host_id, asked, page);
+    storage::read_stream(index, host_id, asked, page);
     CHECK(page.log.at(0).entry.first == wanted);
     CHECK(index.visits <= (by_time ? 43 : routing::max_chunk_messages + 1));
   });

@@ -58,7 +58,7 @@ std::size_t begin_message(Writer& out, std::size_t kind) {
 
 std::size_t begin_entry(Writer& out) { return begin_message(out, kind_of<Entry>); }
 
-void end_entry(Writer& out, std::size_t begun) {
+void end_message(Writer& out, std::size_t begun) {
   const auto size = static_cast<std::uint32_t>(out.size() - begun);
   amqp::store(out.data() + begun - sizeof size, size);
 }
@@ -66,7 +66,7 @@ void end_entry(Writer& out, std::size_t begun) {
 void write_message(Writer& out, const Message& message) {
   const std::size_t begun = begin_message(out, message.index());
   std::visit([&](const auto& one) { write_fields(out, one); }, message);
-  end_entry(out, begun);
+  end_message(out, begun);
 }
 
 std::optional<Message> take_message(std::string_view& bytes) {

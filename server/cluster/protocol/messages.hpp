@@ -51,13 +51,13 @@ struct Piece {
   std::string_view bytes;
 };
 
-// The order gives the kinds their numbers.
+// The order gives the kinds their numbers, so a new one goes last.
 using Message = std::variant<Hello, Ack, Start, Refusal, Entry, Beat, Piece>;
 
 void write_message(amqp::Writer& out, const Message& message);
 // For an entry that is read straight into `out`, between these two calls.
 std::size_t begin_entry(amqp::Writer& out);
-void end_entry(amqp::Writer& out, std::size_t begun);
+void end_message(amqp::Writer& out, std::size_t begun);
 
 // Takes the first message from `bytes` if it is whole. Throws LinkError if it is malformed.
 std::optional<Message> take_message(std::string_view& bytes);

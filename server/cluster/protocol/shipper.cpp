@@ -73,7 +73,7 @@ void Shipper::fill(amqp::Writer& out, Beat beat) {
        reader_->next() <= last && out.size() < before + bytes_per_step;) {
     const std::size_t begun = begin_entry(out);
     if (!reader_->read(out)) throw LinkError("the follower is so far behind that the log is gone");
-    end_entry(out, begun);
+    end_message(out, begun);
   }
   write_message(out, beat);
   last_round_ = beat.round;

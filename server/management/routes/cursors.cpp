@@ -33,7 +33,7 @@ Response list_cursors(Call& call) {
   return list(call,
               rows_from(
                   {call.host()},
-                  [queue = call["queue"]](const Inspector& host, routing::Cursor& from) {
+                  [queue = call["queue"]](const Inspector& host, routing::Bookmark& from) {
                     return host.named_cursors(from, queue);
                   },
                   [](const std::string& vhost, CursorReport&& cursor, std::vector<Row>& rows) {

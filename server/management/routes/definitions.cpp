@@ -53,7 +53,7 @@ void export_topology(HostRunner& host, Section& exchanges, Section& queues, Sect
   });
   for_each_report(
       host,
-      [](const Inspector& inspector, routing::Cursor& cursor) {
+      [](const Inspector& inspector, routing::Bookmark& cursor) {
         return inspector.bindings(cursor, {});
       },
       [&](const routing::BindingDefinition& binding) {

@@ -167,7 +167,7 @@ void add_binding_row(const std::string& vhost, const BindingDefinition& binding,
 }
 
 auto binding_slice(BindingFilter filter) {
-  return [filter = std::move(filter)](const Inspector& inspector, routing::Cursor& cursor) {
+  return [filter = std::move(filter)](const Inspector& inspector, routing::Bookmark& cursor) {
     return inspector.bindings(cursor, filter);
   };
 }
@@ -178,7 +178,7 @@ Response list_bindings(Call& call, const BindingFilter& filter) {
   std::vector<Source> sources;
   const bool to_queues = !filter.destination || filter.destination->first == DestinationKind::queue;
   if (to_queues && filter.source.value_or("").empty()) {
-    const auto queues = [filter](const Inspector& inspector, routing::Cursor& cursor) {
+    const auto queues = [filter](const Inspector& inspector, routing::Bookmark& cursor) {
       if (!filter.destination) return inspector.queues(cursor);
       cursor.done = true;
       const auto queue = inspector.queue(filter.destination->second);

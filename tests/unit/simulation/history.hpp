@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "routing/changes.hpp"
+#include "routing/reads.hpp"
 #include "tests/unit/simulation/topology_model.hpp"
 
 namespace tests::simulation {

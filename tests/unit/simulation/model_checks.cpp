@@ -108,16 +108,16 @@ void Model::check_state() {
 void Model::check_definitions() const {
   const routing::Inspector inspector = rig_.inspect();
   Definitions found;
-  for (routing::Cursor cursor; !cursor.done;) {
+  for (routing::Bookmark cursor; !cursor.done;) {
     for (const auto& report : inspector.exchanges(cursor)) {
       const routing::ExchangeDefinition& exchange = report.definition;
       if (!routing::is_built_in_exchange(exchange.name)) found.insert(describe(exchange));
     }
   }
-  for (routing::Cursor cursor; !cursor.done;) {
+  for (routing::Bookmark cursor; !cursor.done;) {
     for (const auto& report : inspector.queues(cursor)) found.insert(describe(report.definition));
   }
-  for (routing::Cursor cursor; !cursor.done;) {
+  for (routing::Bookmark cursor; !cursor.done;) {
     for (const auto& binding : inspector.bindings(cursor, {})) found.insert(describe(binding));
   }
   const std::string differs = difference(found, definitions(/*only_durable=*/false));

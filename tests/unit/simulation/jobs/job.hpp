@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "routing/walk.hpp"
+#include "routing/management/walk.hpp"
 #include "tests/unit/simulation/jobs/plan.hpp"
 
 namespace tests::simulation::jobs {
