@@ -52,6 +52,8 @@ add_library(server STATIC
   connection/outbox.cpp
   connection/protocol.cpp
   console_files.cpp
+  http/message.cpp
+  http/multipart.cpp
   http/server.cpp
   http/session.cpp
   http/wire.cpp
@@ -59,6 +61,7 @@ add_library(server STATIC
   json.cpp
   log.cpp
   management/api.cpp
+  management/authentication.cpp
   management/call.cpp
   management/cluster_views.cpp
   management/exposition.cpp
@@ -68,20 +71,31 @@ add_library(server STATIC
   management/metric_columns.cpp
   management/metrics.cpp
   management/node_metrics.cpp
-  management/routes/access.cpp
+  management/paths.cpp
+  management/reports.cpp
   management/routes/backups.cpp
+  management/routes/bindings.cpp
   management/routes/browsing.cpp
   management/routes/clients.cpp
+  management/routes/console.cpp
   management/routes/cursors.cpp
   management/routes/definitions.cpp
+  management/routes/exchanges.cpp
   management/routes/health.cpp
+  management/routes/limits.cpp
   management/routes/messages.cpp
   management/routes/node.cpp
   management/routes/parameters.cpp
-  management/routes/topology.cpp
+  management/routes/permissions.cpp
+  management/routes/policies.cpp
+  management/routes/queues.cpp
+  management/routes/session.cpp
+  management/routes/users.cpp
+  management/routes/vhosts.cpp
   management/stream_start.cpp
   management/tokens.cpp
   management/views.cpp
+  management/walk_json.cpp
   net/greeter.cpp
   net/listener.cpp
   net/listening_socket.cpp

@@ -7,14 +7,6 @@
 #include "server/runtime/hosts.hpp"
 #include "server/text.hpp"
 
-namespace server::http {
-
-Response refusal(int status, std::string_view error, std::string_view reason) {
-  return management::json_response({{"error", error}, {"reason", reason}}, status);
-}
-
-}  // namespace server::http
-
 namespace server::management {
 
 void throw_for(amqp::ReplyCode code, const std::string& detail) {

@@ -93,24 +93,12 @@ inline Response created_unless(bool existed) { return {existed ? 204 : 201}; }
 
 struct Route {
   std::string_view method;
-  std::string_view pattern;  // After /api/. A segment in braces is a parameter.
+  std::string_view pattern;  // A segment in braces is a parameter.
   std::optional<Role> role;  // With none, it needs no login.
   std::function<Response(Call&)> handle;
   std::size_t largest_body = routing::mib;
+  std::optional<http::Workers> workers;  // With none, the method decides.
 };
 using Routes = std::vector<Route>;
-
-// Each is in the file of that name under routes/.
-Routes access_routes();
-Routes backup_routes();
-Routes browsing_routes();
-Routes client_routes();
-Routes cursor_routes();
-Routes definition_routes();
-Routes health_routes();
-Routes message_routes();
-Routes node_routes();
-Routes parameter_routes();
-Routes topology_routes();
 
 }  // namespace server::management

@@ -44,19 +44,4 @@ Source rows_from(const HostList& hosts, const Slice& slice, const Add& add) {
   return concatenation(std::move(sources));
 }
 
-// The same for a caller that needs no rows.
-template <typename Slice, typename Visit>
-void for_each_report(HostRunner& host, Slice slice, Visit visit) {
-  for (routing::Cursor cursor; !cursor.done;) {
-    for (auto& report : host.inspect([&](const routing::Inspector& inspector) {
-           return std::invoke(slice, inspector, cursor);
-         })) {
-      visit(std::move(report));
-    }
-  }
-}
-
-routing::QueueLoad load_of(const HostList& hosts);
-routing::HostReport report_of(const HostList& hosts);
-
 }  // namespace server::management

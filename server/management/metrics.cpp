@@ -5,9 +5,9 @@
 #include <concepts>
 #include <queue>
 
-#include "server/management/listing.hpp"
 #include "server/management/metric_columns.hpp"
 #include "server/management/node_metrics.hpp"
+#include "server/management/reports.hpp"
 #include "server/management/views.hpp"
 #include "server/runtime/hosts.hpp"
 

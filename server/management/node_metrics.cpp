@@ -76,8 +76,6 @@ std::vector<double> totals_of(const std::array<Counter<Stat>, Count>& counters,
 }
 
 void add_message_counters(Exposition& out, const HostReport& report) {
-  out.add("leveret_unreadable_queues", "Queues that are held up by damage or a read error",
-          report.unreadable_queues);
   const std::string protocol = labels({{"protocol", "amqp091"}});
   Exposition::Table publishes;
   for (const auto& counter : publish_counters)
@@ -170,6 +168,8 @@ void add_node_metrics(Exposition& out, const Broker& broker, const HostReport& r
   out.add("rabbitmq_global_consumers", "Consumers", census.load.consumers, protocol);
   out.add("rabbitmq_auth_attempts_failed_total", "Refused logins, over AMQP and HTTP",
           broker.gate.failed_logins(), protocol);
+  out.add("leveret_unreadable_queues", "Queues that are held up by damage or a read error",
+          report.unreadable_queues);
   add_message_counters(out, report);
   add_resources(out, broker);
   if (broker.tenure != nullptr) add_cluster_metrics(out, broker.tenure->status());

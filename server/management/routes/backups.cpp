@@ -3,7 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "routing/rules/pattern.hpp"
-#include "server/management/call.hpp"
+#include "server/management/routes/all.hpp"
 #include "server/runtime/monitor.hpp"
 #include "storage/engine.hpp"
 
@@ -53,6 +53,6 @@ Response take_backup(Call& call) {
 
 }  // namespace
 
-Routes backup_routes() { return {{"POST", "backups", Role::administrator, take_backup}}; }
+Routes backups_routes() { return {{"POST", "backups", Role::administrator, take_backup}}; }
 
 }  // namespace server::management

@@ -1,6 +1,8 @@
 // Connections, channels and consumers.
 
 #include "server/management/listing.hpp"
+#include "server/management/reports.hpp"
+#include "server/management/routes/all.hpp"
 #include "server/management/views.hpp"
 
 namespace server::management {
@@ -120,7 +122,7 @@ Response list_consumers(Call& call) {
 
 }  // namespace
 
-Routes client_routes() {
+Routes clients_routes() {
   constexpr Role any = Role::management;
   return {{"GET", "connections", any, list_connections},
           {"GET", "vhosts/{vhost}/connections", any, list_connections},

@@ -1,7 +1,9 @@
 // The named cursors of streams.
 
 #include "server/management/listing.hpp"
+#include "server/management/routes/all.hpp"
 #include "server/management/stream_start.hpp"
+#include "server/management/topology.hpp"
 
 namespace server::management {
 namespace {
@@ -22,10 +24,8 @@ Json cursor_view(const std::string& vhost, const CursorReport& cursor) {
 }
 
 void require_stream(const Call& call) {
-  const auto queue =
-      call.host()->inspect([&](const Inspector& host) { return host.queue(call["queue"]); });
-  if (!queue) throw no_such_object();
-  if (!queue->stream) throw Invalid("queue '{}' is not a stream", call["queue"]);
+  if (!existing(find_queue(call, call["queue"])).stream)
+    throw Invalid("queue '{}' is not a stream", call["queue"]);
 }
 
 Response list_cursors(Call& call) {
@@ -83,7 +83,7 @@ Response delete_cursor(Call& call) {
 
 }  // namespace
 
-Routes cursor_routes() {
+Routes cursors_routes() {
   return {{"GET", "queues/{vhost}/{queue}/cursors", Role::management, list_cursors},
           {"GET", "queues/{vhost}/{queue}/cursors/{name}", Role::management, get_cursor},
           {"PUT", "queues/{vhost}/{queue}/cursors/{name}", Role::management, put_cursor},

@@ -6,10 +6,11 @@
 #include "server/catalog/bootstrap.hpp"
 #include "server/catalog/lookups.hpp"
 #include "server/catalog/topology_json.hpp"
+#include "server/http/multipart.hpp"
 #include "server/identity.hpp"
-#include "server/management/listing.hpp"
 #include "server/management/records.hpp"
-#include "server/text.hpp"
+#include "server/management/reports.hpp"
+#include "server/management/routes/all.hpp"
 
 namespace server::management {
 namespace {
@@ -110,38 +111,10 @@ Response export_definitions(Call& call) {
   return {200, "application/json", file + "}\n"};
 }
 
-// The body, or its part named "file" if it is a form.
-std::string_view file_in(const http::Request& request) {
-  const std::string_view type = request.header("content-type");
-  if (!lower_case(type).starts_with("multipart/form-data")) return request.body;
-  constexpr std::string_view label = "boundary=";
-  const std::size_t at = type.find(label);
-  if (at == std::string_view::npos) throw Invalid("the form has no boundary");
-  std::string boundary{trim(split(type.substr(at + label.size()), ';').front())};
-  std::erase(boundary, '"');
-  boundary.insert(0, "\r\n--");
-
-  constexpr std::string_view blank_line = "\r\n\r\n";
-  std::string_view rest = request.body;
-  for (auto head_end = rest.find(blank_line); head_end != std::string_view::npos;
-       head_end = rest.find(blank_line)) {
-    const std::string_view head = rest.substr(0, head_end);
-    rest.remove_prefix(head_end + blank_line.size());
-    const std::size_t end = rest.find(boundary);
-    if (end == std::string_view::npos) break;
-    if (head.find(" name=\"file\"") != std::string_view::npos ||
-        head.find(";name=\"file\"") != std::string_view::npos) {
-      return rest.substr(0, end);
-    }
-    rest.remove_prefix(end);
-  }
-  throw Invalid("the form has no whole field named 'file'");
-}
-
 Response import_definitions(Call& call) {
   const auto vhost = call.path.find("vhost");
   std::optional<Json> file{std::in_place,
-                           parse_json(file_in(call.request), most_definition_values)};
+                           parse_json(http::uploaded_file(call.request), most_definition_values)};
   const Blueprint result = call.broker.administration.import([&](Blueprint& blueprint) {
     if (vhost) call.host();
     read_definitions(*file, call.broker.catalog, vhost, blueprint);
@@ -159,7 +132,7 @@ Response import_definitions(Call& call) {
 
 }  // namespace
 
-Routes definition_routes() {
+Routes definitions_routes() {
   constexpr Role admin = Role::administrator;
   return {{"GET", "definitions", admin, export_definitions},
           {"GET", "definitions/{vhost}", admin, export_definitions},

@@ -2,8 +2,9 @@
 
 #include "server/cluster/tenure.hpp"
 #include "server/identity.hpp"
-#include "server/management/listing.hpp"
+#include "server/management/routes/all.hpp"
 #include "server/net/tls.hpp"
+#include "server/runtime/host_runner.hpp"
 #include "server/runtime/hosts.hpp"
 #include "server/runtime/monitor.hpp"
 #include "server/text.hpp"
@@ -151,22 +152,25 @@ Routes health_routes() {
   constexpr Role any = Role::management;
   // As in RabbitMQ, for the probes of load balancers and orchestrators.
   constexpr std::nullopt_t open = std::nullopt;
-  return {{"GET", "aliveness-test/{vhost}", any,
-           [](Call& call) { return check_hosts(call, call.hosts()); }},
-          {"GET", "healthchecks/node", any, check_all_hosts},
-          {"GET", "health/checks/alarms", any, check_alarms},
-          {"GET", "health/checks/local-alarms", any, check_alarms},
-          {"GET", "health/checks/virtual-hosts", any, check_hosts_and_queues},
-          {"GET", "health/checks/is-alive", open,
-           [](Call& call) { return check_answers(call.broker.hosts.all()); }},
-          {"GET", "health/checks/is-in-service", open, check_all_hosts},
-          {"GET", "health/checks/ready-to-serve-clients", open, check_readiness},
-          {"GET", "health/checks/below-node-connection-limit", open, check_files},
-          {"GET", "health/checks/node-is-quorum-critical", any, check_quorum},
-          {"GET", "health/checks/cluster-in-sync", open, check_in_sync},
-          {"GET", "health/checks/certificate-expiration/{within}/{unit}", any, check_certificate},
-          {"GET", "health/checks/port-listener/{port}", any, check_port},
-          {"GET", "health/checks/protocol-listener/{protocols}", any, check_protocols}};
+  Routes routes{
+      {"GET", "aliveness-test/{vhost}", any,
+       [](Call& call) { return check_hosts(call, call.hosts()); }},
+      {"GET", "healthchecks/node", any, check_all_hosts},
+      {"GET", "health/checks/alarms", any, check_alarms},
+      {"GET", "health/checks/local-alarms", any, check_alarms},
+      {"GET", "health/checks/virtual-hosts", any, check_hosts_and_queues},
+      {"GET", "health/checks/is-alive", open,
+       [](Call& call) { return check_answers(call.broker.hosts.all()); }},
+      {"GET", "health/checks/is-in-service", open, check_all_hosts},
+      {"GET", "health/checks/ready-to-serve-clients", open, check_readiness},
+      {"GET", "health/checks/below-node-connection-limit", open, check_files},
+      {"GET", "health/checks/node-is-quorum-critical", any, check_quorum},
+      {"GET", "health/checks/cluster-in-sync", open, check_in_sync},
+      {"GET", "health/checks/certificate-expiration/{within}/{unit}", any, check_certificate},
+      {"GET", "health/checks/port-listener/{port}", any, check_port},
+      {"GET", "health/checks/protocol-listener/{protocols}", any, check_protocols}};
+  for (Route& route : routes) route.workers = http::Workers::health;
+  return routes;
 }
 
 }  // namespace server::management

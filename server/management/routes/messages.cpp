@@ -1,9 +1,10 @@
 // Publishing, getting, and asking where a message would go.
 
 #include "routing/intake.hpp"
-#include "server/management/listing.hpp"
 #include "server/management/local_client.hpp"
 #include "server/management/message_json.hpp"
+#include "server/management/routes/all.hpp"
+#include "server/management/topology.hpp"
 #include "server/runtime/monitor.hpp"
 #include "server/text.hpp"
 
@@ -27,7 +28,7 @@ std::string payload_in(Fields& in) {
 }
 
 routing::Publish draft(Call& call, std::string_view payload) {
-  const std::string exchange = call["exchange"] == "amq.default" ? "" : call["exchange"];
+  const std::string exchange = exchange_in(call, "exchange");
   const std::string key = call.body().required_name("routing_key");
   const std::string properties = encode_properties(call.body().object("properties"));
   routing::PublishDraft made;
@@ -41,16 +42,14 @@ routing::Publish draft(Call& call, std::string_view payload) {
 }
 
 Response publish(Call& call) {
-  const auto host = call.host();
+  call.host();
   call.body().required("properties");
   const std::string payload = payload_in(call.body());
   if (const std::size_t largest = call.broker.settings.max_message_size; payload.size() > largest) {
     throw Invalid("message size {} is larger than configured max size {}", payload.size(), largest);
   }
   routing::Publish message = draft(call, payload);
-  if (!host->inspect([&](const Inspector& inspector) {
-        return inspector.exchange(message.message->exchange());
-      })) {
+  if (!find_exchange(call, exchange_in(call, "exchange"))) {
     throw Refused{404, "not_found", "exchange_not_found"};
   }
   if (const auto alarms = call.broker.monitor.alarms(); !alarms.empty()) {
@@ -106,10 +105,7 @@ Response get(Call& call) {
   const bool in_base64 = asks_for_base64(in.required_name("encoding"));
   const auto longest = static_cast<std::size_t>(in.integer("truncate", 0).value_or(INT64_MAX));
   call.refuse_misspelt_keys();
-  if (!call.host()->inspect(
-          [&](const Inspector& inspector) { return inspector.queue(call["queue"]); })) {
-    throw Refused{404, "not_found", "queue_not_found"};
-  }
+  if (!find_queue(call, call["queue"])) throw Refused{404, "not_found", "queue_not_found"};
 
   const std::size_t most_bytes = most_message_json_bytes(call.broker.settings);
   std::string array = "[";
@@ -125,7 +121,7 @@ Response get(Call& call) {
 
 }  // namespace
 
-Routes message_routes() {
+Routes messages_routes() {
   return {{"POST", "exchanges/{vhost}/{exchange}/publish", Role::management, publish,
            16 * routing::mib},
           {"POST", "exchanges/{vhost}/{exchange}/route", Role::management, try_route},

@@ -10,6 +10,8 @@
 #include "server/identity.hpp"
 #include "server/management/cluster_views.hpp"
 #include "server/management/listing.hpp"
+#include "server/management/reports.hpp"
+#include "server/management/routes/all.hpp"
 #include "server/management/views.hpp"
 #include "server/runtime/hosts.hpp"
 #include "server/runtime/monitor.hpp"
