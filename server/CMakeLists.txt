@@ -29,6 +29,7 @@ add_library(server STATIC
   cli/reset_password.cpp
   cli/serve_settings.cpp
   cli/setting_sources.cpp
+  cli/url.cpp
   cli/values.cpp
   cluster/coordinator.cpp
   cluster/etcd.cpp

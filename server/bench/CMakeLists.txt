@@ -15,4 +15,4 @@ add_library(bench STATIC
   url.cpp
   workload.cpp)
 join_sources(bench)
-target_link_libraries(bench PRIVATE amqp CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(bench PRIVATE amqp server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)

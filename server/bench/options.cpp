@@ -2,10 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "server/bench/failure.hpp"
 #include "server/bench/stamp.hpp"
+#include "server/text.hpp"
 
 namespace bench {
 namespace {
@@ -118,13 +118,12 @@ void CommandLine::add_switch(const char* name, Needs needs, const char* help) {
 template <typename Number>
 Number CommandLine::number(const char* name, Number least, Number most) const {
   const std::string digits = text(name);
-  const char* end = digits.data() + digits.size();
-  Number value{};
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
-  if (error != std::errc{} || stop != end || !(value >= least && value <= most)) {
+  const auto value = server::to_number<Number>(digits);
+  const bool is_in_range = value && *value >= least && *value <= most;
+  if (!is_in_range) {
     fail("{} takes a number from {} to {}, not '{}'", name, least, most, digits);
   }
-  return value;
+  return *value;
 }
 
 std::string CommandLine::short_text(const char* name) const {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "server/cli/files.hpp"
+#include "server/cli/url.hpp"
 #include "server/text.hpp"
 
 namespace ctl {
@@ -11,6 +12,7 @@ namespace {
 
 using Text = std::string_view;
 using Given = std::optional<std::string>;
+using Login = server::cli::UrlLogin;
 
 Given variable(const char* name) {
   const char* const text = std::getenv(name);
@@ -22,53 +24,21 @@ Given first_of(std::initializer_list<Given> sources) {
   return found == sources.end() ? std::nullopt : *found;
 }
 
-struct Login {
-  Given user;
-  Given password;
-};
-
-Login parse_login(Text text) {
-  if (text.find('/') != Text::npos) refuse("the URL has a / before an @; write %2F and %40");
-  const auto decoded = [](Text part) {
-    Given plain = server::percent_decode(part);
-    if (!plain) refuse("the URL's login has a malformed percent-escape; write % itself as %25");
-    return plain;
-  };
-  const std::size_t colon = text.find(':');
-  return {decoded(text.substr(0, colon)),
-          colon == Text::npos ? std::nullopt : decoded(text.substr(colon + 1))};
-}
-
-void parse_address(Text text, Endpoint& endpoint) {
-  const bool is_bracketed = text.starts_with('[') && text.find(']') != Text::npos;
-  const std::size_t end = is_bracketed ? text.find(']') + 1 : std::min(text.find(':'), text.size());
-  endpoint.host = is_bracketed ? text.substr(1, end - 2) : text.substr(0, end);
-  if (endpoint.host.empty() || endpoint.host.starts_with('[')) {
-    refuse("the URL has no host; an IPv6 address goes in brackets, as in [::1]");
-  }
-  endpoint.port = endpoint.uses_tls ? 443 : 80;
-  if (end == text.size()) return;
-  endpoint.port = server::to_number<std::uint16_t>(text.substr(end + 1)).value_or(0);
-  if (text[end] != ':' || endpoint.port == 0) refuse("the URL needs a port from 1 to 65535");
-}
-
 // No message quotes `text`, any part of which may be a misplaced password.
 Login parse_url(Text text, Endpoint& endpoint) {
   endpoint.uses_tls = text.starts_with("https://");
   const Text scheme = endpoint.uses_tls ? "https://" : "http://";
   if (!text.starts_with(scheme)) refuse("the URL must start with http:// or https://");
   text.remove_prefix(scheme.size());
-  Login login;
-  if (const std::size_t at = text.rfind('@'); at != Text::npos) {
-    login = parse_login(text.substr(0, at));
-    text.remove_prefix(at + 1);
-  }
+  Login login = server::cli::take_url_login(text);
   if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c == '?' || c == '#'; })) {
     refuse("the URL takes no space, ?query or #fragment");
   }
   while (text.ends_with('/')) text.remove_suffix(1);
   const std::size_t slash = std::min(text.find('/'), text.size());
-  parse_address(text.substr(0, slash), endpoint);
+  const auto [host, port] = server::cli::parse_url_address(text.substr(0, slash));
+  endpoint.host = host;
+  endpoint.port = port.value_or(endpoint.uses_tls ? 443 : 80);
   endpoint.prefix = text.substr(slash);
   endpoint.url = fmt::format("{}{}", scheme, text);
   return login;
