@@ -13,9 +13,6 @@ namespace {
 using routing::Quota;
 using routing::VirtualHost;
 
-// The records of work that takes several writes, and is taken up again after a crash.
-RecordKey deletion_key(const std::string& vhost) { return {Kind::internal, vhost, "deletion"}; }
-RecordKey import_key() { return {Kind::internal, {}, "import"}; }
 struct CountLimit {
   Kind kind;
   std::size_t most;

@@ -1,5 +1,6 @@
 #include "server/catalog/bootstrap.hpp"
 
+#include "server/catalog/lookups.hpp"
 #include "server/catalog/records.hpp"
 #include "server/cli/files.hpp"
 #include "server/text.hpp"
@@ -34,12 +35,10 @@ void add_first_account(const FirstAccount& account, bool file_has_users, Edits& 
 }
 
 void warn_if_unmet(const FirstAccount& account, const Catalog& catalog) {
-  const auto user = catalog.find(user_key(or_else(account.user, "guest")));
+  const auto user = user_named(catalog, or_else(account.user, "guest"));
   const bool lacks_user = !user && !(account.user.empty() && account.password.empty());
   const bool has_other_password =
-      user && !account.password.empty() &&
-      !access::password_fits(account.password, {user->at("password_hash").get<std::string>(),
-                                                user->at("hashing_algorithm").get<std::string>()});
+      user && !account.password.empty() && !access::password_fits(account.password, user->password);
   if (lacks_user || has_other_password ||
       (!account.virtual_host.empty() && !catalog.contains(vhost_key(account.virtual_host)))) {
     log::at(log::Level::warning,

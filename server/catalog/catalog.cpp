@@ -6,6 +6,13 @@
 
 namespace server {
 
+StoredKey decode_record_key(std::string_view stored) {
+  amqp::Reader in{stored};
+  const auto part = [&] { return std::string{in.short_string()}; };
+  RecordKey key{static_cast<Kind>(in.u8()), part(), part(), part()};
+  return {std::move(key), in.complete()};
+}
+
 std::vector<routing::Change> to_changes(const Edits& edits) {
   std::vector<routing::Change> changes;
   for (const auto& [key, value] : edits) {
@@ -20,11 +27,9 @@ std::vector<routing::Change> to_changes(const Edits& edits) {
 
 Catalog::Catalog(const std::vector<routing::SetRecord>& stored) {
   for (const routing::SetRecord& record : stored) {
-    amqp::Reader in{record.key};
-    RecordKey key{static_cast<Kind>(in.u8()), std::string{in.short_string()},
-                  std::string{in.short_string()}, std::string{in.short_string()}};
+    const auto [key, is_well_formed] = decode_record_key(record.key);
     try {
-      if (!in.complete()) throw Invalid("its key is malformed");
+      if (!is_well_formed) throw Invalid("its key is malformed");
       Json value = parse_json(record.value.value_or(""));
       check_stored_record(key, value);
       records_[key.kind].emplace(key, std::move(value));

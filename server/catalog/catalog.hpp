@@ -41,6 +41,18 @@ inline RecordKey global_key(std::string name) {
   return {Kind::global_parameter, {}, std::move(name)};
 }
 
+// The records of work that takes several writes, and is taken up again after a crash.
+inline RecordKey deletion_key(std::string vhost) {
+  return {Kind::internal, std::move(vhost), "deletion"};
+}
+inline RecordKey import_key() { return {Kind::internal, {}, "import"}; }
+
+struct StoredKey {
+  RecordKey key;  // As much of it as could be read.
+  bool is_well_formed = false;
+};
+StoredKey decode_record_key(std::string_view stored);
+
 // Changes that are made as one. An empty value deletes.
 using Edits = std::map<RecordKey, std::optional<Json>>;
 

@@ -39,11 +39,9 @@ RecordSurvey::RecordSurvey(const std::vector<routing::SetRecord>& stored,
     : report_(report) {
   std::multimap<int, std::pair<RecordKey, Json>> ranked;
   for (const auto& [name, text] : stored) {
-    amqp::Reader in{name};
-    const auto part = [&] { return std::string{in.short_string()}; };
-    const RecordKey key{static_cast<Kind>(in.u8()), part(), part(), part()};
+    const auto [key, is_well_formed] = decode_record_key(name);
     ranked.insert({rank_of(key.kind),
-                   {key, in.complete() && text ? Json::parse(*text, nullptr, false) : Json{}}});
+                   {key, is_well_formed && text ? Json::parse(*text, nullptr, false) : Json{}}});
   }
   for (const auto& [rank, record] : ranked) {
     const auto& [key, value] = record;
@@ -84,8 +82,8 @@ void RecordSurvey::check(const RecordKey& key, const Json& record) {
       require(user_key(key.name));
       return require(vhost_key(key.vhost));
     case Kind::internal:
-      if (key.name == "deletion") return claim_host_id();
-      if (key.name == "import") {
+      if (key.name == deletion_key(key.vhost).name) return claim_host_id();
+      if (key.name == import_key().name) {
         Blueprint unused;
         return read_definitions(Json::parse(in.required_text("file")), catalog_, {}, unused);
       }

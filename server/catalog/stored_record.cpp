@@ -47,7 +47,7 @@ class StoredRecord {
         key_is({"", "name", ""});
         global_parameter_record(key_.name, in_);
         return;
-      case Kind::internal: return key_.name == "import" ? texts({"file"}) : host_id();
+      case Kind::internal: return key_.name == import_key().name ? texts({"file"}) : host_id();
     }
     throw Invalid("its kind is unknown");
   }
