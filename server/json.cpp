@@ -229,4 +229,10 @@ std::vector<std::string> Fields::unread() const {
   return keys;
 }
 
+void Fields::refuse_unread(std::string_view expected) const {
+  if (const auto unknown = unread(); !unknown.empty()) {
+    throw Invalid("unknown key '{:.100}': expected {}", unknown.front(), expected);
+  }
+}
+
 }  // namespace server

@@ -103,6 +103,10 @@ std::string ascii_json(const Json& value) {
 
 void print_json(const Json& value) { print(ascii_json(value) + "\n"); }
 
+void make_properties_an_object(Json& message) {
+  if (message.at("properties").empty()) message["properties"] = Json::object();
+}
+
 std::string details_of(const Json& object) {
   Table table;
   add_details(table, "", object);

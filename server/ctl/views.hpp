@@ -13,6 +13,9 @@ std::string cell(const Json& value);
 std::string ascii_json(const Json& value);
 void print_json(const Json& value);
 
+// The API gives a message with no properties an empty array, as RabbitMQ does.
+void make_properties_an_object(Json& message);
+
 // One line for each value, under its dotted path.
 std::string details_of(const Json& object);
 void show(const Call& call, const Json& object);

@@ -51,9 +51,7 @@ std::string encode_properties(const Json& object) {
   properties.timestamp = in.integer("timestamp", 0);
   const amqp::FieldTable headers = in.table("headers");
   if (in.find("headers") != nullptr) properties.headers = headers.view();
-  if (const auto unknown = in.unread(); !unknown.empty()) {
-    throw Invalid("'{:.100}' is not a property of a message; put it in headers", unknown.front());
-  }
+  in.refuse_unread("a property of a message; put it in headers");
   return properties.encode();
 }
 

@@ -87,30 +87,49 @@ bool has_published(const ChannelReport& channel) {
   return channel.stats.total(MessageStat::publish) > 0;
 }
 
-Response summed(Call& call) {
-  Ranking ages{age_column()};
-  Ranking lags{lag_column()};
+template <typename Report>
+using Visitor = std::function<void(const HostRunner&, const Report&)>;
+
+// Shows each object to its visitor on the way. `on_cursor` may be empty.
+Census take_census(const HostList& hosts, const Visitor<QueueReport>& on_queue,
+                   const Visitor<CursorReport>& on_cursor,
+                   const Visitor<ChannelReport>& on_channel) {
   Census census;
-  ChannelReport channels;
-  for (const auto& host : call.broker.hosts.all()) {
+  for (const auto& host : hosts) {
     bool has_cursors = false;
     for_each_report(*host, &Inspector::queues, [&](const QueueReport& queue) {
       census.load += queue;
-      // A stream's messages are old by design, and would crowd out the queues that are stuck.
-      if (!queue.stream) return ages.offer(*host, queue);
-      has_cursors = has_cursors || queue.stream->cursors > 0;
+      has_cursors = has_cursors || (queue.stream && queue.stream->cursors > 0);
+      on_queue(*host, queue);
     });
-    if (has_cursors) {
+    if (has_cursors && on_cursor) {
       for_each_report(*host, all_named_cursors,
-                      [&](const CursorReport& cursor) { lags.offer(*host, cursor); });
+                      [&](const CursorReport& cursor) { on_cursor(*host, cursor); });
     }
     for_each_report(*host, &Inspector::channels, [&](const ChannelReport& channel) {
       census.publishers += has_published(channel) ? 1 : 0;
-      channels.consumers += channel.consumers;
-      channels.unacknowledged += channel.unacknowledged;
-      channels.unconfirmed += channel.unconfirmed;
+      on_channel(*host, channel);
     });
   }
+  return census;
+}
+
+Response summed(Call& call) {
+  Ranking ages{age_column()};
+  Ranking lags{lag_column()};
+  ChannelReport channels;
+  const Census census = take_census(
+      call.broker.hosts.all(),
+      [&](const HostRunner& host, const QueueReport& queue) {
+        // A stream's messages are old by design, and would crowd out the queues that are stuck.
+        if (!queue.stream) ages.offer(host, queue);
+      },
+      [&](const HostRunner& host, const CursorReport& cursor) { lags.offer(host, cursor); },
+      [&](const HostRunner& /*host*/, const ChannelReport& channel) {
+        channels.consumers += channel.consumers;
+        channels.unacknowledged += channel.unacknowledged;
+        channels.unconfirmed += channel.unconfirmed;
+      });
   // Counters come from the hosts, or they would fall when a queue or a channel ends.
   const routing::HostReport report = call.broker.hosts.report();
   channels.stats = report.messages();
@@ -154,27 +173,22 @@ Census add_each_object(Exposition& out, const HostList& hosts, std::string_view 
   auto channels = chosen(channel_columns());
   auto connections = chosen(connection_columns());
 
-  Census census;
-  for (const auto& host : hosts) {
-    bool has_cursors = false;
-    for_each_report(*host, &Inspector::queues, [&](const QueueReport& queue) {
-      census.load += queue;
-      queues.add(labels_of(*host, queue), queue);
-      if (!queue.stream) return;
-      streams.add(labels_of(*host, queue), *queue.stream);
-      has_cursors = has_cursors || queue.stream->cursors > 0;
-    });
-    if (has_cursors && !cursors.columns.empty()) {
-      for_each_report(*host, all_named_cursors, [&](const CursorReport& cursor) {
-        cursors.add(labels_of(*host, cursor), cursor);
+  const Visitor<CursorReport> add_cursor = [&](const HostRunner& host, const CursorReport& cursor) {
+    cursors.add(labels_of(host, cursor), cursor);
+  };
+  const Census census = take_census(
+      hosts,
+      [&](const HostRunner& host, const QueueReport& queue) {
+        queues.add(labels_of(host, queue), queue);
+        if (queue.stream) streams.add(labels_of(host, queue), *queue.stream);
+      },
+      cursors.columns.empty() ? nullptr : add_cursor,
+      [&](const HostRunner& host, const ChannelReport& channel) {
+        channels.add(labels({{"vhost", host.name()},
+                             {"channel", channel_name(channel.client, channel.number)}}),
+                     channel);
       });
-    }
-    for_each_report(*host, &Inspector::channels, [&](const ChannelReport& channel) {
-      census.publishers += has_published(channel) ? 1 : 0;
-      channels.add(labels({{"vhost", host->name()},
-                           {"channel", channel_name(channel.client, channel.number)}}),
-                   channel);
-    });
+  for (const auto& host : hosts) {
     for_each_report(*host, &Inspector::clients, [&](const routing::ClientReport& client) {
       connections.add(labels({{"vhost", host->name()}, {"channel", client.info.facts->name}}),
                       client.octets);

@@ -48,6 +48,19 @@ void add_delivery_stats(Json& object, const MessageReadings& stats) {
   add_reading(object, "redeliver", stats, MessageStat::redeliver);
 }
 
+void add_rate(Json& object, const std::string& key, double rate) {
+  object[key + "_details"]["rate"] = rate;
+}
+
+void add_counts(Json& object, const routing::QueueLoad& load) {
+  object["messages"] = load.messages();
+  object["messages_ready"] = load.ready.count;
+  object["messages_unacknowledged"] = load.unacknowledged.count;
+  object["messages_delayed"] = load.delayed();
+  object["messages_retrying"] = load.retrying;
+  object["messages_deduplicated"] = load.duplicates;
+}
+
 Json peer_details(const routing::ClientInfo& client) {
   return {{"name", client.facts->name},
           {"peer_host", client.facts->peer_host},
@@ -58,18 +71,14 @@ Json peer_details(const routing::ClientInfo& client) {
 
 void add_with_rate(Json& object, const std::string& key, std::uint64_t value, double rate) {
   object[key] = value;
-  object[key + "_details"]["rate"] = rate;
+  add_rate(object, key, rate);
 }
 
 void add_message_counts(Json& object, const routing::QueueLoad& load) {
-  add_with_rate(object, "messages", load.messages(),
-                load.growth.ready + load.growth.unacknowledged);
-  add_with_rate(object, "messages_ready", load.ready.count, load.growth.ready);
-  add_with_rate(object, "messages_unacknowledged", load.unacknowledged.count,
-                load.growth.unacknowledged);
-  object["messages_delayed"] = load.delayed();
-  object["messages_retrying"] = load.retrying;
-  object["messages_deduplicated"] = load.duplicates;
+  add_counts(object, load);
+  add_rate(object, "messages", load.growth.ready + load.growth.unacknowledged);
+  add_rate(object, "messages_ready", load.growth.ready);
+  add_rate(object, "messages_unacknowledged", load.growth.unacknowledged);
 }
 
 void add_octets(Json& object, const routing::Readings<routing::OctetStat>& octets) {
@@ -113,12 +122,7 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   object["name"] = queue.definition.name;
   object["vhost"] = vhost;
   object["type"] = routing::name_of(queue.type);
-  object["messages"] = queue.messages();
-  object["messages_ready"] = queue.ready.count;
-  object["messages_unacknowledged"] = queue.unacknowledged.count;
-  object["messages_delayed"] = queue.delayed();
-  object["messages_retrying"] = queue.retrying;
-  object["messages_deduplicated"] = queue.duplicates;
+  add_counts(object, queue);
   object["consumers"] = queue.consumers;
   object["oldest_message_age_seconds"] =
       queue.oldest_age ? Json(std::chrono::duration<double>{*queue.oldest_age}.count()) : Json{};

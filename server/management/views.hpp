@@ -3,7 +3,7 @@
 #include "routing/reports.hpp"
 #include "server/json.hpp"
 
-// The hosts' reports, with RabbitMQ's keys.
+// The hosts' reports, as the API shows them: with RabbitMQ's keys, and some of our own.
 namespace server::management {
 
 // Adds `key`, and `key`_details with the rate.

@@ -98,7 +98,7 @@ void print_messages_as_json(const Call& call, const Target& queue) {
   for_each_page(call, queue, INT64_MAX, [&](Json::array_t& messages) {
     std::string text;
     for (Json& message : messages) {
-      if (message.at("properties").empty()) message["properties"] = Json::object();
+      make_properties_an_object(message);
       text.append(std::exchange(before, ",")).append(ascii_json(message));
     }
     print(text);

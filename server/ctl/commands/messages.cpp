@@ -77,9 +77,7 @@ void get(Call& call) {
                        {"ackmode", call.has("--take") ? "ack_requeue_false" : "ack_requeue_true"},
                        {"encoding", "auto"}});
   if (!messages.is_array()) throw call.not_the_api();
-  for (Json& message : messages) {
-    if (message.at("properties").empty()) message["properties"] = Json::object();
-  }
+  for (Json& message : messages) make_properties_an_object(message);
   if (call.has("--json")) return print_json(messages);
   if (messages.empty()) {
     const std::string none = queue.name + ": no message is ready";

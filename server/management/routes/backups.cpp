@@ -25,9 +25,7 @@ std::string name_in(Fields& in) {
 
 Response take_backup(Call& call) {
   const std::string name = name_in(call.body());
-  if (const auto unknown = call.body().unread(); !unknown.empty()) {
-    throw Invalid("'{:.100}' is unknown; a backup has only a 'name'", unknown.front());
-  }
+  call.body().refuse_unread("name");
   const std::unique_lock alone{call.broker.backing_up, std::try_to_lock};
   if (!alone) throw Refused{503, "unavailable", "another backup is under way"};
   // A backup on the same disk would keep the space that draining frees.

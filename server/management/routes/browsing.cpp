@@ -19,13 +19,6 @@ constexpr std::int64_t default_truncation = 50'000;
 // A filter that matches little then gives a short page, and not a long wait.
 constexpr std::chrono::seconds longest_search{2};
 
-// A key that is passed over could make a change reach every message.
-void refuse_unread(const Fields& in, std::string_view known) {
-  if (const auto unknown = in.unread(); !unknown.empty()) {
-    throw Invalid("unknown key '{:.100}': expected {}", unknown.front(), known);
-  }
-}
-
 std::shared_ptr<Walk> walk_for(const Call& call, Walk::Purpose purpose) {
   return std::make_shared<Walk>(Walk{purpose, call.user.name, call["queue"]});
 }
@@ -99,7 +92,7 @@ Response delete_messages(Call& call) {
   const auto walk = walk_for(call, Walk::Purpose::remove);
   call.body().required("ids");
   read_ids(call.body(), *walk);
-  refuse_unread(call.body(), "ids");
+  call.body().refuse_unread("ids");
   return json_response(carry_out(call, *host, walk, "deleted"));
 }
 
@@ -113,7 +106,8 @@ Response redrive(Call& call) {
   read_after(in, *walk);
   walk->target = in.name("target");
   if (const auto limit = in.integer("limit", 1)) walk->limit = *limit;
-  refuse_unread(in, "filter, ids, limit, target or after");
+  // A key that is passed over could make the change reach every message.
+  in.refuse_unread("filter, ids, limit, target or after");
   if (walk->chosen && walk->cursor) throw Invalid("'after' cannot be given with 'ids'");
 
   Json answer = carry_out(call, *host, walk, "moved");
