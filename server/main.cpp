@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "server/bench/command.hpp"
+#include "server/catalog/lookups.hpp"
 #include "server/cli/check.hpp"
 #include "server/cli/detach.hpp"
 #include "server/cli/reset_password.hpp"
@@ -71,6 +72,7 @@ int run(int argc, const char* const* argv) {
   if (command == "check") return server::cli::check(argc - 1, argv + 1);
   if (command == "serve") {
     if (const auto settings = server::cli::read_serve_settings(argc - 1, argv + 1)) {
+      if (settings->cluster.is_on()) server::set_default_cluster_name(settings->cluster.name);
       return server::serve(*settings);
     }
   } else if (command == "reset-password") {

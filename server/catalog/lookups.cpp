@@ -4,6 +4,14 @@
 #include "server/identity.hpp"
 
 namespace server {
+namespace {
+
+std::optional<std::string>& default_cluster_name() {
+  static std::optional<std::string> name;
+  return name;
+}
+
+}  // namespace
 
 std::optional<access::User> user_named(const Catalog& catalog, const std::string& name) {
   const auto record = catalog.find(user_key(name));
@@ -16,8 +24,11 @@ std::optional<access::User> user_named(const Catalog& catalog, const std::string
 
 std::string cluster_name(const Catalog& catalog) {
   const auto record = catalog.find(global_key("cluster_name"));
-  return record ? record->at("value").get<std::string>() : node_name();
+  return record ? record->at("value").get<std::string>()
+                : default_cluster_name().value_or(node_name());
 }
+
+void set_default_cluster_name(std::string name) { default_cluster_name() = std::move(name); }
 
 std::shared_ptr<const routing::Grant> grant_of(const Catalog& catalog, const std::string& vhost,
                                                const std::string& user) {

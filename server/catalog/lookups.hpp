@@ -9,7 +9,11 @@
 namespace server {
 
 std::optional<access::User> user_named(const Catalog& catalog, const std::string& name);
+
+// The stored name, or else the default, or else the node's.
 std::string cluster_name(const Catalog& catalog);
+// For a cluster, whose name must not change with its leader. Call it before any thread starts.
+void set_default_cluster_name(std::string name);
 
 // Null if the user has no permissions there.
 std::shared_ptr<const routing::Grant> grant_of(const Catalog& catalog, const std::string& vhost,

@@ -108,11 +108,12 @@ constexpr auto serve_settings = std::to_array<Setting>({
     {"cluster-etcd", "URLS", "",
      "etcd's members, as http://HOST:PORT,...; it makes this node a cluster's",
      [](Settings& s, Text text) { s.cluster.etcd.endpoints = parse_etcd_urls(text); }},
-    {"cluster-name", "NAME", "leveret", "Tells clusters apart that share an etcd",
+    {"cluster-name", "NAME", "leveret",
+     "The cluster's name, which tells those apart that share an etcd",
      [](Settings& s, Text text) { s.cluster.name = parse_plain_name(text); }},
     {"cluster-size", "N", "3", "The number of members: 3 or 5",
      [](Settings& s, Text text) { s.cluster.size = 3 + 2 * parse_choice(text, cluster_sizes); }},
-    {"node-name", "NAME", "", "This node's name, if not the host's",
+    {"node-name", "NAME", "", "This node's name (default leveret@HOST)",
      [](Settings& s, Text text) {
        s.cluster.node_name = text.empty() ? "" : parse_plain_name(text);
      }},

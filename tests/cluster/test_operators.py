@@ -42,6 +42,13 @@ def test_status_shows_the_members_and_the_leader_s_figures(cluster):
     assert cli.json("status", "--user", "plain", "--password", "secret")["cluster"] is None
 
 
+def test_the_cluster_s_name_does_not_depend_on_its_leader(make_cluster):
+    cluster = make_cluster(cluster_name="shop").start()
+    assert cluster.nodes[0].api("overview")["cluster_name"] == "shop"
+    _, _, follower = without_first_member(cluster)
+    assert follower.api("cluster-name") == {"name": "shop"}
+
+
 def test_the_api_and_the_metrics_are_as_documented(cluster, pytestconfig):
     assert cluster.nodes[0].http("/api/health/checks/cluster-in-sync", login=None).status == 200
     _, leader, follower = without_first_member(cluster)
