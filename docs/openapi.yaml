@@ -213,7 +213,8 @@ components:
       minimum: 0
       pattern: '^(first|last|next|[0-9]+[YMDhms]?)$'
       description: A number, first, last, next, or an interval such as 1h
-    Timestamp: &timestamp {type: integer, minimum: 0, description: Unix time in seconds}
+    Timestamp: &timestamp {
+      type: integer, minimum: 0, maximum: 253402300799, description: Unix time in seconds}
     CursorStart:
       type: object
       oneOf: [{required: [offset]}, {required: [timestamp]}]

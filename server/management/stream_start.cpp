@@ -5,6 +5,10 @@ namespace server::management {
 std::optional<routing::StreamStart> read_stream_start(Fields& in) {
   const Json* const offset = in.find("offset");
   const auto seconds = in.integer("timestamp", 0);
+  if (seconds && *seconds > latest_timestamp) {
+    throw Invalid("'timestamp': expected a Unix time in seconds, not milliseconds, got {}",
+                  *seconds);
+  }
   if (offset == nullptr && !seconds) return std::nullopt;
   if (offset != nullptr && seconds) throw Invalid("give 'offset' or 'timestamp', and not both");
 

@@ -281,3 +281,13 @@ def test_a_bad_stream_is_neither_declared_nor_imported(api, vhost, settings, cau
     assert cause in reason_of(api.request("POST", path("definitions", vhost),
                                           {"queues": [{"name": "bad", **settings}]}))
     assert api.get(path("queues", vhost)) == []
+
+
+def test_a_timestamp_in_milliseconds_is_refused(api, vhost, log):
+    browser = Browser(api, "log", vhost)
+    milliseconds = browser.items()[0]["enqueued_at"]
+    for reply in (api.request("PUT", f"{log}/cursors/c", {"timestamp": milliseconds}),
+                  api.request("GET", browser.page_route(timestamp=milliseconds))):
+        status, _, reason = reply.refusal()
+        assert status == 400 and "in seconds" in reason
+    assert api.put(f"{log}/cursors/c", {"timestamp": 253402300799}) == 201
