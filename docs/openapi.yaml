@@ -54,7 +54,7 @@ components:
         deliver_get: *count, deliver_get_details: *rate,
         redeliver: *count, redeliver_details: *rate, ack: *count, ack_details: *rate,
         publish_in: *count, publish_in_details: *rate,
-        publish_out: *count, publish_out_details: *rate, dead_letters_dropped: *count}
+        publish_out: *count, publish_out_details: *rate}
     Alarm:
       type: object
       properties: {node: *text, resource: {enum: [disk, store]}, reason: *text}
@@ -196,6 +196,7 @@ components:
         messages_ready: *count, messages_ready_details: *rate,
         messages_delayed: *count, messages_retrying: *count, messages_deduplicated: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate,
+        dead_letters_dropped: *count,
         messages_ram: *count, messages_persistent: *count, message_bytes: *count,
         message_bytes_ready: *count, message_bytes_unacknowledged: *count,
         message_bytes_ram: *count, message_bytes_persistent: *count, memory: *count,
@@ -450,7 +451,7 @@ components:
         type: object
         description: At most one of `after`, `offset` and `timestamp`; the last two are for streams
         properties: {
-          count: {type: integer, minimum: 1, maximum: 1000, default: 50}, after: *text,
+          limit: {type: integer, minimum: 1, maximum: 1000, default: 50}, after: *text,
           offset: *offset, timestamp: *timestamp,
           state: *message_state, encoding: {enum: [auto, base64], default: auto},
           filter: {type: array, items: *text, maxItems: 32, description: Each is HEADER=VALUE},

@@ -58,7 +58,7 @@ std::string_view lacking(const Workload& workload, Needs needs) {
   if (workload.drains() && !for_consumers) return "publishers";
   if (workload.fills() && !for_publishers) return "consumers";
   if (needs == Needs::acks && workload.ack_every == 0) return "acks (--ack-every)";
-  if (needs == Needs::topic && workload.routing != Routing::topic) return "--exchange topic";
+  if (needs == Needs::topic && workload.routing != Routing::topic) return "--exchange-type topic";
   return {};
 }
 
@@ -96,7 +96,8 @@ CommandLine::CommandLine() {
   add("--duration", "SECONDS", Needs::publishers, "How long to publish (10)");
   add_switch("--persistent", Needs::publishers, "Publish persistent messages");
   add_switch("--transient", Needs::publishers, "Publish transient messages");
-  add("--exchange", "TYPE", Needs::publishers, "direct (the default exchange), fanout or topic");
+  add("--exchange-type", "TYPE", Needs::publishers,
+      "direct (the default exchange), fanout or topic");
   add("--queue-type", "TYPE", Needs::publishers, "The queues' x-queue-type, such as quorum");
   add("--queue-name", "NAME", Needs::nothing, "The queue's name, or the prefix of several");
   add_switch("--keep-queues", Needs::consumers, "Do not delete the emptied queues");
@@ -173,12 +174,12 @@ void CommandLine::override_others(Workload& workload) const {
   workload.keep_queues = has("--keep-queues");
   if (has("--queue-type")) workload.queue_type = short_text("--queue-type");
   if (has("--queue-name")) workload.queue_name = short_text("--queue-name");
-  if (!has("--exchange")) return;
+  if (!has("--exchange-type")) return;
   for (const Routing routing : {Routing::direct, Routing::fanout, Routing::topic}) {
     workload.routing = routing;
-    if (name_of(routing) == text("--exchange")) return;
+    if (name_of(routing) == text("--exchange-type")) return;
   }
-  fail("--exchange takes direct, fanout or topic, not '{}'", text("--exchange"));
+  fail("--exchange-type takes direct, fanout or topic, not '{}'", text("--exchange-type"));
 }
 
 void CommandLine::refuse_idle_flags(const Workload& workload) const {

@@ -39,7 +39,7 @@ Json shape_of(const Workload& workload) {
              {"queues", workload.queues},
              {"consumers", workload.consumers}};
   if (!workload.drains()) {
-    shape.update({{"exchange", name_of(workload.routing)},
+    shape.update({{"exchange_type", name_of(workload.routing)},
                   {"bindings", workload.bindings},
                   {"routing_keys", workload.routing_keys},
                   {"queue_type", workload.queue_type},

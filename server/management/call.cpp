@@ -28,6 +28,7 @@ Parameters Parameters::of_query(std::string_view target) {
   std::string text{target.substr(mark + 1)};
   std::ranges::replace(text, '+', ' ');
   for (const std::string_view pair : split(text, '&')) {
+    if (pair.empty()) continue;
     const std::size_t equals = std::min(pair.find('='), pair.size());
     auto name = percent_decode(pair.substr(0, equals));
     auto value = percent_decode(pair.substr(std::min(equals + 1, pair.size())));
@@ -46,6 +47,14 @@ std::vector<std::string> Parameters::all(const std::string& name) const {
   std::vector<std::string> found;
   for (auto [entry, last] = values_.equal_range(name); entry != last; ++entry)
     found.push_back(entry->second);
+  return found;
+}
+
+std::vector<std::string> Parameters::names() const {
+  std::vector<std::string> found;
+  for (auto entry = values_.begin(); entry != values_.end();
+       entry = values_.upper_bound(entry->first))
+    found.push_back(entry->first);
   return found;
 }
 

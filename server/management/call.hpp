@@ -43,6 +43,7 @@ class Parameters {
   }
   std::optional<std::string> find(const std::string& name) const;
   std::vector<std::string> all(const std::string& name) const;
+  std::vector<std::string> names() const;
   // Throws Invalid unless it is true, false, empty or absent.
   bool is_true(const std::string& name) const;
 

@@ -123,6 +123,7 @@ Json queue_summary(const std::string& vhost, const routing::QueueReport& queue) 
   object["vhost"] = vhost;
   object["type"] = routing::name_of(queue.type);
   add_counts(object, queue);
+  object["dead_letters_dropped"] = queue.dead_letters_dropped;
   object["consumers"] = queue.consumers;
   object["oldest_message_age_seconds"] =
       queue.oldest_age ? Json(std::chrono::duration<double>{*queue.oldest_age}.count()) : Json{};
@@ -156,7 +157,6 @@ Json queue_view(const std::string& vhost, const routing::QueueReport& queue) {
 
   Json& stats = object["message_stats"] = main_stats(queue.stats);
   add_delivery_stats(stats, queue.stats);
-  stats["dead_letters_dropped"] = queue.dead_letters_dropped;
   return object;
 }
 

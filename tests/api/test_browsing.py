@@ -80,9 +80,9 @@ class TestBrowsing:
         assert [(item["payload"], item["state"], item["delivery_count"]) for item in items] == [
             ("following", "ready", 0), ("urgent", "ready", 0), ("held", "unacknowledged", 0),
             ("ready", "ready", 0), ("failed", "retrying", 1), ("delayed", "delayed", 0)]
-        assert browser.items(count=1) == items
+        assert browser.items(limit=1) == items
         for state in "ready", "unacknowledged", "delayed", "retrying":
-            assert browser.items(state=state, count=2) == [
+            assert browser.items(state=state, limit=2) == [
                 item for item in items if item["state"] == state]
         api.wait_for(browser.route, counts(ready=3, unacknowledged=1, delayed=1, retrying=1))
         assert [(message.body, message.method.redelivered) for message in drain(channel, "q")] == [
@@ -139,7 +139,7 @@ class TestBrowsing:
         publish(channel, "dead", b"two", headers={"n": 2, "ok": False, "sum": "a=b c"})
         publish(channel, "dead", b"text", headers={"n": "1", "sum": ""})
         publish(channel, "dead", b"none")
-        assert payloads(dead.items(filter=wanted, count=1)) == found
+        assert payloads(dead.items(filter=wanted, limit=1)) == found
 
     def test_a_dead_letter_says_why_it_died(self, source, bury, dead, channel):
         source("q")
@@ -161,8 +161,8 @@ class TestBrowsing:
         assert browser.delete(ids) == {"deleted": 0, "skipped": {"gone": 1}}
 
     @pytest.mark.parametrize("name, value", [
-        ("count", 0), ("count", "many"), ("after", "next"), ("after", "0-0-0"), ("state", "dead"),
-        ("filter", "no-value"), ("encoding", "hex"), ("truncate", -1)])
+        ("limit", 0), ("limit", "many"), ("after", "next"), ("after", "0-0-0"), ("state", "dead"),
+        ("filter", "no-value"), ("encoding", "hex"), ("truncate", -1), ("count", 1), ("stat", "x")])
     def test_a_bad_query_is_refused_by_name(self, api, dead, name, value):
         status, _, reason = api.request("GET", dead.page_route(**{name: value})).refusal()
         assert status == 400 and name in reason

@@ -222,8 +222,8 @@ def test_changing_a_cursor_takes_read_permission(api, vhost, log, make_user):
 def test_browsing_pages_on_from_an_offset_and_ends_with_the_delayed(api, vhost, log, channel):
     publish(channel, "log", b"later", headers={"x-deliver-after": 3_600_000})
     browser = Browser(api, "log", vhost)
-    first = api.get(browser.page_route(offset=1, count=2))
-    rest = browser.items(after=first["next"], count=2)
+    first = api.get(browser.page_route(offset=1, limit=2))
+    rest = browser.items(after=first["next"], limit=2)
     assert (payloads(first["items"]), payloads(rest)) == ("m1 m2", "m3 m4 later")
     assert [item.get("offset") for item in rest] == [3, 4, None]
     assert payloads(browser.items(state="delayed")) == "later"

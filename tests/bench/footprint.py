@@ -166,7 +166,7 @@ def shared_body(trial: Trial) -> Figures:
     prefix, messages, size = unique_name(), trial.scaled(100), 1 << 20
     with trial.deleting([f"{prefix}-{index:02}" for index in range(100)]):
         with trial.written_per_byte(SHARED_WRITES, messages * size) as figures:
-            trial.load("fill", "--queue-name", prefix, "--exchange", "fanout", "--queues", 100,
+            trial.load("fill", "--queue-name", prefix, "--exchange-type", "fanout", "--queues", 100,
                        "--size", size, "--messages", messages, "--confirm-window", 10)
     return figures
 

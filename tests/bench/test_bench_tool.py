@@ -132,7 +132,7 @@ def test_the_list_names_every_workload(tool: Tool) -> None:
 def test_every_message_is_accounted_for(tool: Tool, words: str) -> None:
     report = tool.report(f"{words} --messages 333")
     shape = report["shape"]
-    copies = shape["queues"] if shape["exchange"] == "fanout" else 1
+    copies = shape["queues"] if shape["exchange_type"] == "fanout" else 1
     assert report["published"]["count"] == 333
     assert report["confirmed"]["count"] == (333 if shape["confirm_window"] else 0)
     assert report["delivered"]["count"] == 333 * copies
@@ -194,7 +194,7 @@ def test_foreign_messages_are_left_alone(tool: Tool, channel: Any, queue: str) -
     ("--consumers 2", 5, 1, lambda units: units[0] * 2, "arrived twice"),
     ("--consumers 2 --consumer-connections 1", 1, 20, lambda units: b"".join(units[::-1]),
      "out of order"),
-    ("--exchange fanout --queues 2", 5, 1, lambda units: units[0] * 2, "arrived twice"),
+    ("--exchange-type fanout --queues 2", 5, 1, lambda units: units[0] * 2, "arrived twice"),
 ])
 def test_a_faulty_delivery_fails_the_run(tool: Tool, flags: str, number: int, span: int,
                                          change: Callable[[list[bytes]], bytes],
@@ -253,7 +253,7 @@ def test_the_password_is_never_printed(tool: Tool) -> None:
     ("--size 15", "--size takes a number from 16"),
     ("--rate 1e3", "--rate takes a number"),
     ("--duration nan", "--duration takes a number"),
-    ("--exchange headers", "direct, fanout or topic"),
+    ("--exchange-type headers", "direct, fanout or topic"),
     ("--persistent --transient", "excludes"),
     ("fast-1k --prefetch 10", "--prefetch has no effect"),
     ("fast-1k --bindings 10", "--bindings has no effect"),

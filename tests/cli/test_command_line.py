@@ -52,7 +52,7 @@ def test_the_manual_has_every_subcommand(offline, pytestconfig):
     ("users --vhost /", "--vhost has no effect"),
     ("users tags u adminstrator", "the nearest is 'administrator'"),
     ("vhosts set-limit v max-queues many", "whole number"),
-    ("get q --count 0", "from 1 to 100000"),
+    ("get q --limit 0", "from 1 to 100000"),
     ("cursors reset s c --timestamp 253402300800", "in seconds"),
     ("get q --raw --json", "not both"),
     ("messages q --filter reason", "expected HEADER=VALUE"),

@@ -58,7 +58,7 @@ def test_a_message_that_no_queue_takes_exits_with_1(here, channel):
 
 def test_get_puts_messages_back_unless_told_to_take(here, channel):
     publish(channel, "q", b"one", BINARY, b"three")
-    first, second = here.json("get", "q", "--count", "2")
+    first, second = here.json("get", "q", "--limit", "2")
     assert (first["payload"], first["properties"]) == ("one", {})
     assert (second["payload_encoding"], base64.b64decode(second["payload"])) == ("base64", BINARY)
     assert message_count(channel, "q") == 3

@@ -191,8 +191,10 @@ def test_backups_at_the_same_time_are_whole_or_refused(broker, restore):
 
     def one_is_refused():
         batch = list(itertools.islice(names, 4))
-        statuses.update(zip(batch, pool.map(
-            lambda name: api.request("POST", "backups", {"name": name}).status, batch)))
+        replies = pool.map(lambda name: api.request("POST", "backups", {"name": name}), batch)
+        for name, reply in zip(batch, replies):
+            statuses[name] = reply.status
+            assert reply.status == 201 or reply.refusal()[1] == "busy"
         return 503 in statuses.values()
 
     with ThreadPoolExecutor(4) as pool:

@@ -46,7 +46,7 @@ function firstViewOf(values) {
  * @returns {Promise<MessagePage>}
  */
 async function search(route, { state, offset, filter, cursors }, isWanted) {
-  const query = new URLSearchParams({ count: `${pageSize}`, truncate: `${longestShown}` });
+  const query = new URLSearchParams({ limit: `${pageSize}`, truncate: `${longestShown}` });
   if (state) query.set('state', state);
   for (const [header, value] of filter) query.append('filter', `${header}=${value}`);
   let after = cursors.at(-1);

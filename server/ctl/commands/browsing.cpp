@@ -59,7 +59,7 @@ void for_each_page(const Call& call, const Target& queue, std::int64_t payload_b
   }
   for (std::int64_t left = limit_in(call); left > 0;) {
     Json page = call.get(
-        queue + fmt::format("{}&count={}{}", query, std::min(left, messages_per_request), from));
+        queue + fmt::format("{}&limit={}{}", query, std::min(left, messages_per_request), from));
     auto& messages = page.at("items").get_ref<Json::array_t&>();
     left -= std::ssize(messages);
     if (!messages.empty()) visit(messages);

@@ -70,10 +70,10 @@ void print_body(const Call& call, const Json& message) {
 
 void get(Call& call) {
   call.refuse_both("--raw", "--json");
-  call.refuse_both("--raw", "--count");
+  call.refuse_both("--raw", "--limit");
   const Target queue = call.queue(call["QUEUE"]);
   Json messages = call.post(
-      queue + "/get", {{"count", call.integer("--count", 1, most_got).value_or(1)},
+      queue + "/get", {{"count", call.integer("--limit", 1, most_got).value_or(1)},
                        {"ackmode", call.has("--take") ? "ack_requeue_false" : "ack_requeue_true"},
                        {"encoding", "auto"}});
   if (!messages.is_array()) throw call.not_the_api();
@@ -115,14 +115,14 @@ Command get_command() {
             "QUEUE",
             "Print a queue's first messages, and put them back",
             get,
-            {{"--count", "N", "How many at most (default 1)"},
+            {{"--limit", "N", "How many at most (default 1)"},
              {"--take", "", "Remove them from the queue"},
              {"--raw", "", "Print only the first body, byte for byte"}}}}};
 }
 
 Command purge_command() {
   return {"purge",
-          "Delete a queue's ready messages",
+          "Delete a queue's ready, delayed and retrying messages",
           {{"", "QUEUE", "Delete the messages of a queue that no consumer holds",
             [](Call& call) { call.remove(call.queue(call["QUEUE"]) + "/contents", "purged"); }}}};
 }

@@ -27,7 +27,7 @@ Response take_backup(Call& call) {
   const std::string name = name_in(call.body());
   call.body().refuse_unread("name");
   const std::unique_lock alone{call.broker.backing_up, std::try_to_lock};
-  if (!alone) throw Refused{503, "unavailable", "another backup is under way"};
+  if (!alone) throw Refused{503, "busy", "another backup is under way; try again"};
   // A backup on the same disk would keep the space that draining frees.
   if (call.broker.monitor.is_low_on_disk()) {
     throw Refused{503, "unavailable", "no backup is taken while the disk is low"};

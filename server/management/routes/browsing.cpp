@@ -42,13 +42,10 @@ void take_slice(HostRunner& host, const std::shared_ptr<Walk>& walk) {
 Response browse(Call& call) {
   const auto host = call.host();
   Json query = Json::object();
-  for (const char* const name :
-       {"after", "count", "encoding", "offset", "state", "timestamp", "truncate"}) {
-    if (const auto value = call.query.find(name)) query[name] = *value;
-  }
+  for (const std::string& name : call.query.names()) query[name] = *call.query.find(name);
   Fields in{query};
   const auto walk = walk_for(call, Walk::Purpose::browse);
-  walk->limit = in.integer("count", 1, largest_page).value_or(default_page_size);
+  walk->limit = in.integer("limit", 1, largest_page).value_or(default_page_size);
   const bool in_base64 = asks_for_base64(in.text("encoding").value_or("auto"));
   const auto longest =
       static_cast<std::size_t>(in.integer("truncate", 0).value_or(default_truncation));
@@ -57,7 +54,9 @@ Response browse(Call& call) {
   if (walk->start && walk->cursor)
     throw Invalid("'after' cannot be given with 'offset' or 'timestamp'");
   read_state(in, *walk);
+  in.find("filter");  // It may be repeated, so it is read from the query itself.
   read_filter(call.query, *walk);
+  in.refuse_unread("after, encoding, filter, limit, offset, state, timestamp or truncate");
 
   const auto end_by = std::chrono::steady_clock::now() + longest_search;
   std::string items;

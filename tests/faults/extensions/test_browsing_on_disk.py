@@ -16,7 +16,7 @@ pytestmark = pytest.mark.usefixtures("one_thread_count")
 
 def listed(rig, queue, **query):
     """The numbers of the messages, in order, and their ids."""
-    items = rig.browser(queue).items(count=1000, truncate=8, **query)
+    items = rig.browser(queue).items(limit=1000, truncate=8, **query)
     return [int(item["payload"]) for item in items], [item["id"] for item in items]
 
 

@@ -73,7 +73,7 @@ def test_a_large_dead_letter_outlives_its_source_and_its_other_copy(rig, crash):
 
 
 def dropped_count(rig, queue):
-    return rig.listed(queue).get("message_stats", {}).get("dead_letters_dropped", 0)
+    return rig.listed(queue)["dead_letters_dropped"]
 
 
 @pytest.mark.parametrize("exists", [False, True], ids=["no exchange", "no binding"])

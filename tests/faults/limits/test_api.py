@@ -146,15 +146,15 @@ def test_a_page_of_messages(start_capped, open_raw):
     broker = start_capped("--memory-limit", "64MiB", mib=128)
     browser = Browser(Api(broker.http_url), "q")
     Backlog("q", 1001, 8).fill(open_raw(broker))
-    check_edge(lambda count: browser.api.request("GET", browser.page_route(count=count)), 1000,
-               "'count': expected at most 1000")
+    check_edge(lambda count: browser.api.request("GET", browser.page_route(limit=count)), 1000,
+               "'limit': expected at most 1000")
 
     def await_sizes(sizes, **query):
         """A page also ends when its time is up, as it may on a busy machine."""
         wait_until(lambda: [len(page) for page in browser.pages(**query) if page] == sizes,
                    f"pages of {sizes}")
 
-    await_sizes([1000, 1], count=1000)
+    await_sizes([1000, 1], limit=1000)
 
     # A reply takes 2 MiB under this memory limit.
     open_raw(broker).call(spec.Queue.Purge(queue="q"))
