@@ -161,7 +161,8 @@ components:
     QueueType: &queue_type {enum: [classic, quorum, stream]}
     VhostSettings:
       type: object
-      properties: {description: *text, tags: *tags, default_queue_type: *queue_type}
+      description: "`limits`, unless it is empty, replaces all of the virtual host's limits"
+      properties: {description: *text, tags: *tags, default_queue_type: *queue_type, limits: *table}
     Vhost:
       type: object
       properties: {
@@ -183,8 +184,8 @@ components:
       properties: {user: *text, vhost: *text, exchange: *text, write: *text, read: *text}
     QueueSettings:
       type: object
-      description: The flags are false unless given
-      properties: {durable: *flag, auto_delete: *flag, arguments: *table}
+      description: The flags are false unless given. The argument `x-queue-type` overrides `type`.
+      properties: {type: *queue_type, durable: *flag, auto_delete: *flag, arguments: *table}
     Queue:
       type: object
       description: The keys from `first_offset` to `compacted_offset` are a stream's

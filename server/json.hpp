@@ -65,6 +65,7 @@ class Fields {
 
   // The members that nobody has asked for. Throws Invalid if one looks misspelt.
   std::vector<std::string> unread() const;
+  void refuse_misspelt() const { unread(); }
   // Throws Invalid if there is any such member. `expected` says which there may be.
   void refuse_unread(std::string_view expected) const;
 

@@ -66,6 +66,16 @@ int run_remote(ctl::Words words) {
   ctl::refuse_word("command", name, known, "leveret");
 }
 
+// `help queues add` is `queues --help add`. Nothing that follows can take --help for its value.
+std::vector<const char*> with_help_as_a_flag(ctl::Words words) {
+  std::vector<const char*> result{words.begin(), words.end()};
+  if (words.size() > 2 && std::string_view{words[1]} == "help" && *words[2] != '-') {
+    result[1] = words[2];
+    result[2] = "--help";
+  }
+  return result;
+}
+
 int run(int argc, const char* const* argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   if (command == "bench") return bench::run_command(argc - 1, argv + 1);
@@ -93,7 +103,8 @@ int run(int argc, const char* const* argv) {
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    const std::vector<const char*> words = with_help_as_a_flag({argv, argv + argc});
+    return run(argc, words.data());
   } catch (const std::exception& failure) {
     ctl::warn(std::string{"leveret: "} + failure.what());
     return dynamic_cast<const std::invalid_argument*>(&failure) != nullptr ? usage_error

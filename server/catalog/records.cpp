@@ -149,6 +149,7 @@ Json vhost_record(const std::string& name, Fields& in, const std::optional<Json>
                                        {"default_queue_type", "classic"}});
   Fields metadata{in.object("metadata")};
   read_vhost_metadata(metadata, record);
+  metadata.refuse_misspelt();
   read_vhost_metadata(in, record);
   return record;
 }

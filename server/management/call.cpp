@@ -77,7 +77,7 @@ Fields& Call::body() {
 }
 
 void Call::refuse_misspelt_keys() const {
-  if (fields_) fields_->unread();
+  if (fields_) fields_->refuse_misspelt();
 }
 
 bool Call::may_use(const std::string& vhost) const {

@@ -164,3 +164,15 @@ def test_a_plugins_policy_key_is_skipped(api, vhost):
     [skipped] = reply["skipped"]
     assert "x-cache-size" in skipped
     assert api.get(path("policies", vhost, "p"))["definition"] == {"max-length": 1}
+
+
+def test_a_misspelt_key_is_refused_in_a_message_and_in_an_inner_object(api, vhost):
+    exchange = path("exchanges", vhost, "amq.direct")
+    for method, route, body, meant in [
+            ("POST", f"{exchange}/publish", {**MESSAGE, "propertys": {}}, "properties"),
+            ("POST", f"{exchange}/route", {"routing_key": "", "propertys": {}}, "properties"),
+            ("PUT", path("parameters", "operator_policy", vhost, "p"),
+             {"value": {**POLICY, "priorty": 1}}, "priority"),
+            ("PUT", path("vhosts", vhost), {"metadata": {"descripton": "x"}}, "description")]:
+        status, _, reason = api.request(method, route, body).refusal()
+        assert status == 400 and f"the nearest is '{meant}'" in reason

@@ -113,3 +113,13 @@ def test_the_cluster_can_be_renamed(own_api):
     assert own_api.put("cluster-name", {"name": "shop"}) == 204
     assert own_api.get("cluster-name") == {"name": "shop"}
     assert own_api.get("overview")["cluster_name"] == "shop"
+
+
+@pytest.mark.deliberate_difference("RabbitMQ reads that key only in an import")
+def test_a_virtual_host_is_put_with_its_limits(own_api):
+    route = "vhosts/shop"
+    assert own_api.put(route, {"limits": {"max-queues": 0}}) == 201
+    own_api.put(route, own_api.get(route))
+    assert own_api.get("vhost-limits/shop") == [{"vhost": "shop", "value": {"max-queues": 0}}]
+    assert own_api.request("PUT", "queues/shop/q", {}).status == 400
+    assert own_api.request("PUT", route, {"limits": {"max-queus": 1}}).status == 400

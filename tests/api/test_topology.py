@@ -149,3 +149,14 @@ def test_the_route_tester_names_the_queues_and_publishes_nothing(api, vhost):
     assert found["queues"] == ["far", "near"]
     assert "amq.headers" in found["exchanges"]
     assert [queue["messages"] for queue in api.get(path("queues", vhost))] == [0, 0, 0]
+
+
+@pytest.mark.deliberate_difference("RabbitMQ reads that key only in an import")
+def test_a_queue_s_type_may_stand_beside_its_arguments(api, vhost):
+    route = path("queues", vhost, "q")
+    api.put(route, {"durable": True, "type": "quorum"})
+    queue = api.get(route)
+    assert queue["type"] == "quorum"
+    assert api.put(route, queue) == 204
+    assert api.put(path("queues", vhost, "plain"), {"type": ""}) == 201
+    assert api.request("PUT", path("queues", vhost, "odd"), {"type": "odd"}).status == 400

@@ -233,3 +233,8 @@ def test_backup_prints_where_it_is(cli, start_broker, tmp_path):
     assert "'name': expected" in own.error(1, "backup", "../monday")
     taken = own.json("backup")
     assert taken["path"] == str(tmp_path / taken["name"]) and taken["bytes"] > 0
+
+
+def test_a_virtual_host_gets_the_tags_of_every_flag(cli, api, new_name):
+    cli("vhosts", "add", new_name, "--tags", "a,b", "--tags", "c")
+    assert api.get(path("vhosts", new_name))["tags"] == ["a", "b", "c"]

@@ -188,3 +188,10 @@ def test_health_needs_no_login_and_tells_ready_from_alive(cli, start_broker):
     low = cli.at(broker.http_url)
     assert low.json("health", "alive") == {"result": "ok"}
     assert "disk" in low.error(1, "health", "ready")
+
+
+def test_help_before_a_command_is_that_command_s(offline):
+    for words in ["queues"], ["policies", "set"], ["serve"], ["bench"]:
+        assert offline("help", *words) == offline(*words, "--help")
+    assert offline("help") == offline("--help")
+    assert "the nearest is 'queues'" in offline.error(2, "help", "queus")

@@ -75,9 +75,12 @@ void set_tags(Call& call) {
 void add_vhost(Call& call) {
   Json body = Json::object();
   for (const auto& [flag, key] : {std::pair{"--description", "description"},
-                                  {"--tags", "tags"},
                                   {"--default-queue-type", "default_queue_type"}}) {
     if (call.has(flag)) body[key] = call[flag];
+  }
+  for (const std::string& items : call.all("--tags")) {
+    Json& tags = body.emplace("tags", Json::array()).first.value();
+    for (const Text tag : server::list_items(items)) tags.push_back(tag);
   }
   call.put(vhost(call), body, body.empty() ? "unchanged" : "updated");
 }
@@ -180,7 +183,7 @@ Command vhosts_command() {
          "Add a virtual host, or change its settings",
          add_vhost,
          {{"--description", "TEXT", "What it is for"},
-          {"--tags", "TAG,...", "Its tags"},
+          {"--tags", "TAG,...", "Its tags", true},
           {"--default-queue-type", "TYPE", "classic, quorum or stream"}}},
         {"delete", "VHOST", "Delete a virtual host and all in it",
          [](Call& call) { call.remove(vhost(call)); }},

@@ -27,10 +27,12 @@ std::string payload_in(Fields& in) {
   return std::move(*bytes);
 }
 
+// It is the last to read the body.
 routing::Publish draft(Call& call, std::string_view payload) {
   const std::string exchange = exchange_in(call, "exchange");
   const std::string key = call.body().required_name("routing_key");
   const std::string properties = encode_properties(call.body().object("properties"));
+  call.refuse_misspelt_keys();
   routing::PublishDraft made;
   if (const auto failure =
           routing::draft_publish({exchange, key, /*mandatory=*/true}, {payload.size(), properties},

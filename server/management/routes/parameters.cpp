@@ -46,9 +46,11 @@ Response put_parameter(Call& call) {
   call.body().required("value");
   return put_in_vhost(call, *kind, [&](const RecordKey& key, const Previous&) {
     const Json& value = call.body().object("value");
+    if (kind == Kind::vhost_limits) return vhost_limits_record(key.vhost, value);
     Fields in{value};
-    return kind == Kind::vhost_limits ? vhost_limits_record(key.vhost, value)
-                                      : policy_record(key, in);
+    Json record = policy_record(key, in);
+    in.refuse_misspelt();
+    return record;
   });
 }
 

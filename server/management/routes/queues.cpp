@@ -70,6 +70,11 @@ Response get_queue(Call& call) {
 Response put_queue(Call& call) {
   const bool existed = find_queue(call, call["queue"]).has_value();
   auto queue = read_queue(declarable(call["queue"]), call.body(), /*durable_by_default=*/false);
+  // As in an import, the argument comes first. Typed clients send an empty type for none.
+  if (const std::string type = call.body().name("type").value_or("");
+      !type.empty() && !queue.arguments.view().find("x-queue-type")) {
+    queue.arguments.add_text("x-queue-type", type);
+  }
   if (call.body().flag("exclusive", false))
     throw Invalid("an exclusive queue needs an AMQP connection to own it");
   call.refuse_misspelt_keys();

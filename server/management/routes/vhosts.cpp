@@ -45,6 +45,9 @@ Response put_vhost(Call& call) {
         !previous && call.broker.catalog.contains(user_key(creators.name))) {
       edits[creators] = full_permission_record(creators);
     }
+    if (const Json& limits = call.body().object("limits"); !limits.empty()) {
+      edits[{Kind::vhost_limits, name}] = vhost_limits_record(name, limits);
+    }
     return vhost_record(name, call.body(), previous);
   });
 }
