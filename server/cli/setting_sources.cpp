@@ -28,8 +28,14 @@ std::string variable_for(Text name) {
   return variable;
 }
 
+// Kubernetes sets LEVERET_METRICS_PORT=tcp://10.0.0.5:15692 for a service named leveret-metrics.
+bool is_service_link(Text variable, Text value) {
+  return variable.ends_with("_PORT") && value.starts_with("tcp://");
+}
+
 void add_variable(GivenSettings& given, Text name, const std::string& variable) {
-  if (const char* const text = std::getenv(variable.c_str()); text != nullptr && *text != '\0') {
+  if (const char* const text = std::getenv(variable.c_str());
+      text != nullptr && *text != '\0' && !is_service_link(variable, text)) {
     given.try_emplace(std::string{name}, Given{text, variable});
   }
 }
@@ -39,6 +45,7 @@ void refuse_misspelt_variables(const Names& names) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const Text variable = split(*entry, '=').front();
     if (!variable.starts_with(variable_prefix)) continue;
+    if (is_service_link(variable, split(*entry, '=').back())) continue;
     const std::string name = lower_case(name_for(variable.substr(variable_prefix.size())));
     if (const Text meant = nearest(name, names); is_misspelling(name, meant)) {
       throw std::invalid_argument(

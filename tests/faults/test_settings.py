@@ -244,7 +244,10 @@ def test_a_misspelt_setting_is_refused_with_the_right_one(make_with):
 
 
 def test_a_variable_of_someone_elses_is_let_be(start_broker):
-    assert start_broker(env={"LEVERET_SERVICE_HOST": "set by Kubernetes"}).api("queues") == []
+    link = "tcp://127.0.0.1:15692"
+    of_services = {"LEVERET_SERVICE_HOST": "127.0.0.1", "LEVERET_PORT": link,
+                   "LEVERET_METRICS_PORT": link, "LEVERET_METRIC_PORT": link}
+    assert start_broker(env=of_services).api("queues") == []
 
 
 @pytest.mark.parametrize("flag, value, needed", [
