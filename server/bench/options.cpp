@@ -98,7 +98,7 @@ CommandLine::CommandLine() {
   add_switch("--transient", Needs::publishers, "Publish transient messages");
   add("--exchange-type", "TYPE", Needs::publishers,
       "direct (the default exchange), fanout or topic");
-  add("--queue-type", "TYPE", Needs::publishers, "The queues' x-queue-type, such as quorum");
+  add("--queue-type", "TYPE", Needs::nothing, "The queues' x-queue-type, such as quorum");
   add("--queue-name", "NAME", Needs::nothing, "The queue's name, or the prefix of several");
   add_switch("--keep-queues", Needs::consumers, "Do not delete the emptied queues");
   add("--timeout", "SECONDS", Needs::nothing, "Fail if the broker stalls for this long (30)");

@@ -49,7 +49,8 @@ std::string body_of(const Json& value) {
   }
 }
 
-Call::Call(Arguments arguments) : Arguments(std::move(arguments)), endpoint_(Endpoint::of(*this)) {}
+Call::Call(Arguments arguments, Endpoint endpoint)
+    : Arguments(std::move(arguments)), endpoint_(std::move(endpoint)) {}
 
 Target Call::in_vhost(std::string route, std::string_view what) const {
   return {std::move(route), fmt::format("{} in virtual host '{}'", what, vhost())};

@@ -27,7 +27,7 @@ std::string body_of(const Json& value);
 // One run of a command: what it was given, and its way to the broker.
 class Call : public Arguments {
  public:
-  explicit Call(Arguments arguments);
+  Call(Arguments arguments, Endpoint endpoint);
 
   // Each of these is in the virtual host of --vhost.
   Target in_vhost(std::string route, std::string_view what) const;

@@ -19,7 +19,8 @@ std::span<const Command> commands() {
 void run(const Command& command, Words words) {
   auto line = parse_command_line(command, words);
   if (!line) return;
-  Call call{std::move(line->arguments)};
+  Endpoint endpoint = Endpoint::of(line->arguments, command.needs_login);
+  Call call{std::move(line->arguments), std::move(endpoint)};
   try {
     line->action->run(call);
   } catch (const Json::exception&) {

@@ -35,6 +35,7 @@ struct Command {
   std::string_view summary;
   // The first is the default. If it has no name, the command takes no subcommand.
   std::vector<Action> actions;
+  bool needs_login = true;
 };
 
 std::span<const Command> commands();

@@ -44,7 +44,8 @@ Login parse_url(Text text, Endpoint& endpoint) {
   return login;
 }
 
-void read_login(const Arguments& arguments, const Login& in_url, Endpoint& endpoint) {
+void read_login(const Arguments& arguments, const Login& in_url, bool is_needed,
+                Endpoint& endpoint) {
   const Login in_flag = arguments.has("--url") ? in_url : Login{};
   endpoint.user =
       first_of({arguments.find("--user"), in_flag.user, variable("LEVERET_USER"), in_url.user})
@@ -52,7 +53,7 @@ void read_login(const Arguments& arguments, const Login& in_url, Endpoint& endpo
   if (endpoint.user.find(':') != Text::npos) refuse("HTTP cannot log in a user with : in the name");
   const Given password = first_of({arguments.find("--password"), in_flag.password,
                                    variable("LEVERET_PASSWORD"), in_url.password});
-  if (!password && endpoint.user != "guest") {
+  if (is_needed && !password && endpoint.user != "guest") {
     refuse("user '{}' needs --password or LEVERET_PASSWORD", endpoint.user);
   }
   endpoint.password = password.value_or("guest");
@@ -68,11 +69,11 @@ std::string tls_file(const Arguments& arguments, Text flag, const Endpoint& endp
 
 }  // namespace
 
-Endpoint Endpoint::of(const Arguments& arguments) {
+Endpoint Endpoint::of(const Arguments& arguments, bool needs_login) {
   Endpoint endpoint;
   const std::string url = first_of({arguments.find("--url"), variable("LEVERET_URL")})
                               .value_or("http://127.0.0.1:15672");
-  read_login(arguments, parse_url(server::trim(url), endpoint), endpoint);
+  read_login(arguments, parse_url(server::trim(url), endpoint), needs_login, endpoint);
 
   endpoint.authorities = tls_file(arguments, "--tls-ca", endpoint);
   endpoint.certificate = tls_file(arguments, "--tls-cert", endpoint);

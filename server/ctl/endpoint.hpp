@@ -21,7 +21,7 @@ struct Endpoint {
   std::chrono::duration<double> timeout{60};
 
   // From the common flags and their variables.
-  static Endpoint of(const Arguments& arguments);
+  static Endpoint of(const Arguments& arguments, bool needs_login);
 };
 
 }  // namespace ctl

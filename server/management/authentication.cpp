@@ -5,9 +5,9 @@
 namespace server::management {
 
 std::optional<std::string_view> bearer_token(const http::Request& request) {
-  constexpr std::string_view scheme = "Bearer ";
+  constexpr std::string_view scheme = "bearer ";
   const std::string_view authorization = request.header("authorization");
-  if (!authorization.starts_with(scheme)) return std::nullopt;
+  if (lower_case(authorization.substr(0, scheme.size())) != scheme) return std::nullopt;
   return authorization.substr(scheme.size());
 }
 

@@ -81,3 +81,12 @@ def test_the_console_s_own_origin_may_write(api, vhost):
     behind_a_proxy = {"Origin": "https://broker.example", "Sec-Fetch-Site": "same-origin"}
     assert [api.request("PUT", path("queues", vhost, "q"), {}, headers).status
             for headers in (own, behind_a_proxy)] == [201, 204]
+
+
+def test_the_scheme_of_a_token_may_be_in_any_case(api):
+    session = Session(api)
+    headers = {"Authorization": f"bEARER {session.opened['token']}"}
+    assert session.request("GET", "whoami", headers=headers).status == 200
+    assert session.request("POST", "session", headers=headers).status == 401
+    assert session.request("DELETE", "session", headers=headers).status == 204
+    assert session.request("GET", "whoami").status == 401

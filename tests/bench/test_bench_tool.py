@@ -155,6 +155,12 @@ def test_drain_reads_back_what_fill_left(tool: Tool, names: Any, connection: Any
     assert not queue_exists(connection, queue)
 
 
+def test_drain_reads_a_stream_if_told_the_type(tool: Tool, names: Any) -> None:
+    flags = f"--queue-name {names.queue()} --queue-type stream --messages 100"
+    tool.report(f"fill {flags}")
+    assert tool.report(f"drain {flags}")["delivered"]["count"] == 100
+
+
 def test_kept_queues_are_left_empty(tool: Tool, names: Any, channel: Any) -> None:
     queue = names.queue()
     tool.report(f"safe-16 --queue-name {queue} --messages 150 --keep-queues")

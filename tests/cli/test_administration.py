@@ -238,3 +238,7 @@ def test_backup_prints_where_it_is(cli, start_broker, tmp_path):
 def test_a_virtual_host_gets_the_tags_of_every_flag(cli, api, new_name):
     cli("vhosts", "add", new_name, "--tags", "a,b", "--tags", "c")
     assert api.get(path("vhosts", new_name))["tags"] == ["a", "b", "c"]
+
+
+def test_health_needs_no_password_for_a_user_that_is_set(cli):
+    assert "ok" in cli("health", env={"LEVERET_USER": "operator"})

@@ -168,3 +168,13 @@ def test_export_and_import(api, console, make_vhost, tmp_path):
         {"name": "ha", "pattern": "", "definition": {"ha-mode": "all", "max-length": 9}}]}))
     assert "Imported, but for 1 part" in report and "ha-mode" in report
     assert "Nothing was imported" in upload("broken.json", "{")
+
+
+def test_a_user_may_be_named_like_a_route(api, console):
+    route = "users/%77ithout-permissions"
+    api.put(route, {"password": "secret", "tags": "policymaker"})
+    try:
+        console.go("users", "without-permissions")
+        console.wait_for("without-permissions", "policymaker")
+    finally:
+        api.delete(route)

@@ -31,6 +31,10 @@ export function isOutOfReach(error) {
   return error instanceof ApiError && [401, 404].includes(error.status);
 }
 
+/** Spelt plainly, these names are other routes of the API. */
+const escapedNames = new Map([['detailed', '%64etailed'],
+  ['without-permissions', '%77ithout-permissions']]);
+
 /** @param {string[]} segments */
 export function path(...segments) {
   // A browser resolves these, even if escaped: purging queue "." would delete queue "contents".
@@ -38,7 +42,7 @@ export function path(...segments) {
   if (lost !== undefined) {
     throw new Error(`A browser cannot put the name “${lost}” in a URL. Use the command line.`);
   }
-  return segments.map(encodeURIComponent).join('/');
+  return segments.map((name) => escapedNames.get(name) ?? encodeURIComponent(name)).join('/');
 }
 
 /**

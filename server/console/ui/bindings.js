@@ -15,7 +15,7 @@ function routeOf({ vhost, source, destination, destination_type: type }) {
 }
 
 /** @param {Binding} binding */
-export function destinationLink({ vhost, destination, destination_type: type }) {
+function destinationLink({ vhost, destination, destination_type: type }) {
   return link(`${type}s`, vhost, destination);
 }
 

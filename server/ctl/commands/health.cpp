@@ -25,7 +25,8 @@ Command health_command() {
             "Exit with 1 unless the broker answers, be it during an alarm",
             [](Call& call) { run_check(call, "is-alive"); },
             {},
-            Scope::broker}}};
+            Scope::broker}},
+          /*needs_login=*/false};
 }
 
 }  // namespace ctl
