@@ -57,7 +57,7 @@ components:
         publish_out: *count, publish_out_details: *rate}
     Alarm:
       type: object
-      properties: {node: *text, resource: {enum: [disk, store]}, reason: *text}
+      properties: {node: *text, resource: {enum: [disk, memory, store]}, reason: *text}
     Listener:
       type: object
       properties: {node: *text, protocol: *text, ip_address: *text, port: *count, tls: *flag}

@@ -88,7 +88,8 @@ export function openShell(app, user) {
     recordTraffic(overview);
     render(cluster, overview.cluster_name);
     render(alarms, overview.alarms.map(({ resource, reason }) => notice('bad',
-      `Publishers are blocked by the ${resource} alarm`, reason)));
+      `${resource === 'store' ? 'Confirms are held up' : 'Publishers are blocked'} by the `
+      + `${resource} alarm`, reason)));
     return overview;
   }
 

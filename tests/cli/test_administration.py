@@ -242,3 +242,10 @@ def test_a_virtual_host_gets_the_tags_of_every_flag(cli, api, new_name):
 
 def test_health_needs_no_password_for_a_user_that_is_set(cli):
     assert "ok" in cli("health", env={"LEVERET_USER": "operator"})
+
+
+def test_the_store_alarm_is_not_said_to_block_publishers(cli, api, mock_server):
+    overview = {**api.get("overview"), "alarms": [{"resource": "store", "reason": "it is slow"}]}
+    server = mock_server(401, b"")
+    server.first_answers.append((200, json.dumps(overview).encode()))
+    assert b"confirms are held up: it is slow" in cli.at(server.url).run("status", status=1).stderr

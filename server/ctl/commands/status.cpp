@@ -3,6 +3,7 @@
 #include "server/ctl/commands/all.hpp"
 #include "server/ctl/terminal.hpp"
 #include "server/ctl/views.hpp"
+#include "server/management/alarms.hpp"
 
 namespace ctl {
 namespace {
@@ -134,7 +135,9 @@ void report_status(Call& call) {
     print(text_of_status(status));
   }
   if (!status["alarms"].empty()) {
-    throw std::runtime_error("publishers are blocked: " + alarm_in_words(status["alarms"][0]));
+    const Json& first = status["alarms"][0];
+    throw std::runtime_error(
+        server::management::effect_of_alarm(cell(first.at("resource")), alarm_in_words(first)));
   }
 }
 

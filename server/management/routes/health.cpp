@@ -2,6 +2,7 @@
 
 #include "server/cluster/tenure.hpp"
 #include "server/identity.hpp"
+#include "server/management/alarms.hpp"
 #include "server/management/routes/all.hpp"
 #include "server/net/tls.hpp"
 #include "server/runtime/host_runner.hpp"
@@ -30,9 +31,9 @@ Response check_alarms(Call& call) {
   const std::vector<Alarm> alarms = call.broker.monitor.alarms();
   if (alarms.empty()) return passed();
   Json listed;
-  for (const Alarm& alarm : alarms)
-    listed.push_back({{"node", node_name()}, {"resource", alarm.resource}});
-  return failed("publishers are blocked: " + alarms.front().reason, {{"alarms", listed}});
+  for (const Alarm& alarm : alarms) listed.push_back(alarm_view(alarm.resource));
+  const Alarm& first = alarms.front();
+  return failed(effect_of_alarm(first.resource, first.reason), {{"alarms", listed}});
 }
 
 Response check_answers(const HostList& hosts) {

@@ -1,6 +1,7 @@
 // Publishing, getting, and asking where a message would go.
 
 #include "routing/intake.hpp"
+#include "server/management/alarms.hpp"
 #include "server/management/local_client.hpp"
 #include "server/management/message_json.hpp"
 #include "server/management/routes/all.hpp"
@@ -55,7 +56,8 @@ Response publish(Call& call) {
     throw Refused{404, "not_found", "exchange_not_found"};
   }
   if (const auto alarms = call.broker.monitor.alarms(); !alarms.empty()) {
-    throw Refused{503, "unavailable", "publishers are blocked: " + alarms.front().reason};
+    throw Refused{503, "unavailable",
+                  effect_of_alarm(alarms.front().resource, alarms.front().reason)};
   }
 
   LocalClient client{call};

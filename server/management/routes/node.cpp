@@ -8,6 +8,7 @@
 #include "server/catalog/lookups.hpp"
 #include "server/cluster/tenure.hpp"
 #include "server/identity.hpp"
+#include "server/management/alarms.hpp"
 #include "server/management/cluster_views.hpp"
 #include "server/management/listing.hpp"
 #include "server/management/reports.hpp"
@@ -63,8 +64,7 @@ Response overview(Call& call) {
     object["exchange_types"].push_back({{"name", type}, {"enabled", true}});
   }
   for (const Alarm& alarm : broker.monitor.alarms()) {
-    object["alarms"].push_back(
-        {{"node", node_name()}, {"resource", alarm.resource}, {"reason", alarm.reason}});
+    object["alarms"].emplace_back(alarm_view(alarm.resource))["reason"] = alarm.reason;
   }
   for (const Listening& listener : broker.listeners) {
     object["listeners"].push_back(
