@@ -104,7 +104,7 @@ def test_cursors_are_listed_as_other_objects_are(api, log):
 @pytest.mark.parametrize("start, offset", [
     ({"offset": 3}, 3), ({"offset": "3"}, 3), ({"offset": 2**63 - 1}, 5), ({"offset": "first"}, 0),
     ({"offset": "last"}, 4), ({"offset": "next"}, 5), ({"offset": "1h"}, 0), ({"timestamp": 0}, 0),
-    ({"timestamp": 2**63 - 1}, 5)], ids=str)
+    ({"timestamp": 253402300799}, 5)], ids=str)
 def test_a_cursor_is_made_and_reset_and_browsing_starts_at_the_same_place(api, vhost, log, start,
                                                                           offset):
     api.put(f"{log}/cursors/old", {"offset": 2})

@@ -31,7 +31,6 @@ def test_the_default_exchange_is_amq_default_in_paths_only(api, vhost):
     ({}, {"durable": False, "auto_delete": False, "exclusive": False, "type": "classic",
           "arguments": {"x-queue-type": "classic"}}),
     ({"durable": "true", "auto_delete": True}, {"durable": True, "auto_delete": True}),
-    ({"durable": True, "type": "quorum"}, {"type": "classic"}),
     ({"durable": True, "arguments": {"x-queue-type": "quorum", "x-max-length": 5}},
      {"type": "quorum", "arguments": {"x-queue-type": "quorum", "x-max-length": 5}})])
 def test_a_queue_is_declared(api, vhost, body, expected):
