@@ -54,10 +54,10 @@ components:
         deliver_get: *count, deliver_get_details: *rate,
         redeliver: *count, redeliver_details: *rate, ack: *count, ack_details: *rate,
         publish_in: *count, publish_in_details: *rate,
-        publish_out: *count, publish_out_details: *rate, dead_letters_dropped: *count}
+        publish_out: *count, publish_out_details: *rate}
     Alarm:
       type: object
-      properties: {node: *text, resource: {enum: [disk, store]}, reason: *text}
+      properties: {node: *text, resource: {enum: [disk, memory, store]}, reason: *text}
     Listener:
       type: object
       properties: {node: *text, protocol: *text, ip_address: *text, port: *count, tls: *flag}
@@ -161,7 +161,8 @@ components:
     QueueType: &queue_type {enum: [classic, quorum, stream]}
     VhostSettings:
       type: object
-      properties: {description: *text, tags: *tags, default_queue_type: *queue_type}
+      description: "`limits`, unless it is empty, replaces all of the virtual host's limits"
+      properties: {description: *text, tags: *tags, default_queue_type: *queue_type, limits: *table}
     Vhost:
       type: object
       properties: {
@@ -183,8 +184,8 @@ components:
       properties: {user: *text, vhost: *text, exchange: *text, write: *text, read: *text}
     QueueSettings:
       type: object
-      description: The flags are false unless given
-      properties: {durable: *flag, auto_delete: *flag, arguments: *table}
+      description: The flags are false unless given. The argument `x-queue-type` overrides `type`.
+      properties: {type: *queue_type, durable: *flag, auto_delete: *flag, arguments: *table}
     Queue:
       type: object
       description: The keys from `first_offset` to `compacted_offset` are a stream's
@@ -196,6 +197,7 @@ components:
         messages_ready: *count, messages_ready_details: *rate,
         messages_delayed: *count, messages_retrying: *count, messages_deduplicated: *count,
         messages_unacknowledged: *count, messages_unacknowledged_details: *rate,
+        dead_letters_dropped: *count,
         messages_ram: *count, messages_persistent: *count, message_bytes: *count,
         message_bytes_ready: *count, message_bytes_unacknowledged: *count,
         message_bytes_ram: *count, message_bytes_persistent: *count, memory: *count,
@@ -213,7 +215,8 @@ components:
       minimum: 0
       pattern: '^(first|last|next|[0-9]+[YMDhms]?)$'
       description: A number, first, last, next, or an interval such as 1h
-    Timestamp: &timestamp {type: integer, minimum: 0, description: Unix time in seconds}
+    Timestamp: &timestamp {
+      type: integer, minimum: 0, maximum: 253402300799, description: Unix time in seconds}
     CursorStart:
       type: object
       oneOf: [{required: [offset]}, {required: [timestamp]}]
@@ -449,7 +452,7 @@ components:
         type: object
         description: At most one of `after`, `offset` and `timestamp`; the last two are for streams
         properties: {
-          count: {type: integer, minimum: 1, maximum: 1000, default: 50}, after: *text,
+          limit: {type: integer, minimum: 1, maximum: 1000, default: 50}, after: *text,
           offset: *offset, timestamp: *timestamp,
           state: *message_state, encoding: {enum: [auto, base64], default: auto},
           filter: {type: array, items: *text, maxItems: 32, description: Each is HEADER=VALUE},

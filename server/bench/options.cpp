@@ -2,10 +2,10 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "server/bench/failure.hpp"
 #include "server/bench/stamp.hpp"
+#include "server/text.hpp"
 
 namespace bench {
 namespace {
@@ -58,7 +58,7 @@ std::string_view lacking(const Workload& workload, Needs needs) {
   if (workload.drains() && !for_consumers) return "publishers";
   if (workload.fills() && !for_publishers) return "consumers";
   if (needs == Needs::acks && workload.ack_every == 0) return "acks (--ack-every)";
-  if (needs == Needs::topic && workload.routing != Routing::topic) return "--exchange topic";
+  if (needs == Needs::topic && workload.routing != Routing::topic) return "--exchange-type topic";
   return {};
 }
 
@@ -96,8 +96,9 @@ CommandLine::CommandLine() {
   add("--duration", "SECONDS", Needs::publishers, "How long to publish (10)");
   add_switch("--persistent", Needs::publishers, "Publish persistent messages");
   add_switch("--transient", Needs::publishers, "Publish transient messages");
-  add("--exchange", "TYPE", Needs::publishers, "direct (the default exchange), fanout or topic");
-  add("--queue-type", "TYPE", Needs::publishers, "The queues' x-queue-type, such as quorum");
+  add("--exchange-type", "TYPE", Needs::publishers,
+      "direct (the default exchange), fanout or topic");
+  add("--queue-type", "TYPE", Needs::nothing, "The queues' x-queue-type, such as quorum");
   add("--queue-name", "NAME", Needs::nothing, "The queue's name, or the prefix of several");
   add_switch("--keep-queues", Needs::consumers, "Do not delete the emptied queues");
   add("--timeout", "SECONDS", Needs::nothing, "Fail if the broker stalls for this long (30)");
@@ -118,13 +119,12 @@ void CommandLine::add_switch(const char* name, Needs needs, const char* help) {
 template <typename Number>
 Number CommandLine::number(const char* name, Number least, Number most) const {
   const std::string digits = text(name);
-  const char* end = digits.data() + digits.size();
-  Number value{};
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
-  if (error != std::errc{} || stop != end || !(value >= least && value <= most)) {
+  const auto value = server::to_number<Number>(digits);
+  const bool is_in_range = value && *value >= least && *value <= most;
+  if (!is_in_range) {
     fail("{} takes a number from {} to {}, not '{}'", name, least, most, digits);
   }
-  return value;
+  return *value;
 }
 
 std::string CommandLine::short_text(const char* name) const {
@@ -174,12 +174,12 @@ void CommandLine::override_others(Workload& workload) const {
   workload.keep_queues = has("--keep-queues");
   if (has("--queue-type")) workload.queue_type = short_text("--queue-type");
   if (has("--queue-name")) workload.queue_name = short_text("--queue-name");
-  if (!has("--exchange")) return;
+  if (!has("--exchange-type")) return;
   for (const Routing routing : {Routing::direct, Routing::fanout, Routing::topic}) {
     workload.routing = routing;
-    if (name_of(routing) == text("--exchange")) return;
+    if (name_of(routing) == text("--exchange-type")) return;
   }
-  fail("--exchange takes direct, fanout or topic, not '{}'", text("--exchange"));
+  fail("--exchange-type takes direct, fanout or topic, not '{}'", text("--exchange-type"));
 }
 
 void CommandLine::refuse_idle_flags(const Workload& workload) const {

@@ -26,37 +26,22 @@ Response show(const Call& call, const Json& item);
 Row row_of(Json item);
 Source concatenation(std::vector<Source> sources);
 
-// `slice` is a method of Inspector that takes a cursor, or acts as one. `add` is given the name
+// `slice` is a method of Inspector that takes a bookmark, or acts as one. `add` is given the name
 // of the host, one report, and the rows.
 template <typename Slice, typename Add>
 Source rows_from(const HostList& hosts, const Slice& slice, const Add& add) {
   std::vector<Source> sources;
   for (const auto& host : hosts) {
     sources.emplace_back([host, slice, add = std::decay_t<Add>{add},
-                          cursor = routing::Bookmark{}](std::vector<Row>& rows) mutable {
+                          bookmark = routing::Bookmark{}](std::vector<Row>& rows) mutable {
       auto reports = host->inspect([&](const routing::Inspector& inspector) {
-        return std::invoke(slice, inspector, cursor);
+        return std::invoke(slice, inspector, bookmark);
       });
       for (auto& report : reports) add(host->name(), std::move(report), rows);
-      return !cursor.done;
+      return !bookmark.done;
     });
   }
   return concatenation(std::move(sources));
 }
-
-// The same for a caller that needs no rows.
-template <typename Slice, typename Visit>
-void for_each_report(HostRunner& host, Slice slice, Visit visit) {
-  for (routing::Bookmark cursor; !cursor.done;) {
-    for (auto& report : host.inspect([&](const routing::Inspector& inspector) {
-           return std::invoke(slice, inspector, cursor);
-         })) {
-      visit(std::move(report));
-    }
-  }
-}
-
-routing::QueueLoad load_of(const HostList& hosts);
-routing::HostReport report_of(const HostList& hosts);
 
 }  // namespace server::management

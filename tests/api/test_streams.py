@@ -104,7 +104,7 @@ def test_cursors_are_listed_as_other_objects_are(api, log):
 @pytest.mark.parametrize("start, offset", [
     ({"offset": 3}, 3), ({"offset": "3"}, 3), ({"offset": 2**63 - 1}, 5), ({"offset": "first"}, 0),
     ({"offset": "last"}, 4), ({"offset": "next"}, 5), ({"offset": "1h"}, 0), ({"timestamp": 0}, 0),
-    ({"timestamp": 2**63 - 1}, 5)], ids=str)
+    ({"timestamp": 253402300799}, 5)], ids=str)
 def test_a_cursor_is_made_and_reset_and_browsing_starts_at_the_same_place(api, vhost, log, start,
                                                                           offset):
     api.put(f"{log}/cursors/old", {"offset": 2})
@@ -222,8 +222,8 @@ def test_changing_a_cursor_takes_read_permission(api, vhost, log, make_user):
 def test_browsing_pages_on_from_an_offset_and_ends_with_the_delayed(api, vhost, log, channel):
     publish(channel, "log", b"later", headers={"x-deliver-after": 3_600_000})
     browser = Browser(api, "log", vhost)
-    first = api.get(browser.page_route(offset=1, count=2))
-    rest = browser.items(after=first["next"], count=2)
+    first = api.get(browser.page_route(offset=1, limit=2))
+    rest = browser.items(after=first["next"], limit=2)
     assert (payloads(first["items"]), payloads(rest)) == ("m1 m2", "m3 m4 later")
     assert [item.get("offset") for item in rest] == [3, 4, None]
     assert payloads(browser.items(state="delayed")) == "later"
@@ -281,3 +281,13 @@ def test_a_bad_stream_is_neither_declared_nor_imported(api, vhost, settings, cau
     assert cause in reason_of(api.request("POST", path("definitions", vhost),
                                           {"queues": [{"name": "bad", **settings}]}))
     assert api.get(path("queues", vhost)) == []
+
+
+def test_a_timestamp_in_milliseconds_is_refused(api, vhost, log):
+    browser = Browser(api, "log", vhost)
+    milliseconds = browser.items()[0]["enqueued_at"]
+    for reply in (api.request("PUT", f"{log}/cursors/c", {"timestamp": milliseconds}),
+                  api.request("GET", browser.page_route(timestamp=milliseconds))):
+        status, _, reason = reply.refusal()
+        assert status == 400 and "in seconds" in reason
+    assert api.put(f"{log}/cursors/c", {"timestamp": 253402300799}) == 201

@@ -233,3 +233,19 @@ def test_backup_prints_where_it_is(cli, start_broker, tmp_path):
     assert "'name': expected" in own.error(1, "backup", "../monday")
     taken = own.json("backup")
     assert taken["path"] == str(tmp_path / taken["name"]) and taken["bytes"] > 0
+
+
+def test_a_virtual_host_gets_the_tags_of_every_flag(cli, api, new_name):
+    cli("vhosts", "add", new_name, "--tags", "a,b", "--tags", "c")
+    assert api.get(path("vhosts", new_name))["tags"] == ["a", "b", "c"]
+
+
+def test_health_needs_no_password_for_a_user_that_is_set(cli):
+    assert "ok" in cli("health", env={"LEVERET_USER": "operator"})
+
+
+def test_the_store_alarm_is_not_said_to_block_publishers(cli, api, mock_server):
+    overview = {**api.get("overview"), "alarms": [{"resource": "store", "reason": "it is slow"}]}
+    server = mock_server(401, b"")
+    server.first_answers.append((200, json.dumps(overview).encode()))
+    assert b"confirms are held up: it is slow" in cli.at(server.url).run("status", status=1).stderr

@@ -47,6 +47,18 @@ std::string findings_in(const Report& report) {
   return text;
 }
 
+// Gives the report on a damaged store, which must have that finding, and a sound store's directory.
+std::pair<Report, fs::path> rebuild(Disk& disk, std::string_view finding) {
+  const storage::check::Directory directory{root_of(disk)};
+  Report report;
+  const fs::path built = directory.build_new_store(
+      [&](const Keep& keep) { report = survey_of(directory.path(), keep); });
+  INFO(findings_in(report));
+  CHECK(findings_in(report).find(finding) != std::string::npos);
+  CHECK(survey_of(built).findings == no_findings);
+  return {report, built};
+}
+
 Slot message_of(std::size_t size, WallTime expires_at = never) {
   return {amqp::Message::make(bare_envelope, std::string(size, 'x')),
           {},
@@ -97,16 +109,9 @@ TEST_CASE("any key that is missing or malformed is found, and repaired", "[check
   stock(disk);
   edit(disk, [&](Batch& batch) { is_missing ? batch.erase(one.key) : batch.put(one.key, "junk"); });
 
-  const storage::check::Directory directory{root_of(disk)};
-  Report report;
-  const fs::path built = directory.build_new_store(
-      [&](const Keep& keep) { report = survey_of(directory.path(), keep); });
-  INFO(findings_in(report));
-  CHECK(findings_in(report).find(one.finding) != std::string::npos);
+  const auto [report, built] = rebuild(disk, one.finding);
   CHECK(report.intact == one.intact);
-  const Report repaired = survey_of(built);
-  CHECK(repaired.findings == no_findings);
-  CHECK(repaired.intact == one.intact);
+  CHECK(survey_of(built).intact == one.intact);
 }
 
 // Three messages in two chunks, a fourth that compaction has removed, and a cursor.
@@ -149,13 +154,7 @@ TEST_CASE("a stream's damage is found, and its repair keeps the offsets", "[chec
   REQUIRE(survey_of(root_of(disk)).findings == no_findings);
   edit(disk, [&](Batch& batch) { batch.put(one.key, "junk"); });
 
-  const storage::check::Directory directory{root_of(disk)};
-  Report report;
-  const fs::path built = directory.build_new_store(
-      [&](const Keep& keep) { report = survey_of(directory.path(), keep); });
-  INFO(findings_in(report));
-  CHECK(findings_in(report).find(one.finding) != std::string::npos);
-  CHECK(survey_of(built).findings == no_findings);
+  const auto [report, built] = rebuild(disk, one.finding);
   const Recovered repaired = storage::Engine{{.directory = built}}.recover(host_id);
   REQUIRE(repaired.streams.size() == 1);
   CHECK(repaired.streams.front().next == 4);

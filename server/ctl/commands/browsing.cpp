@@ -59,7 +59,7 @@ void for_each_page(const Call& call, const Target& queue, std::int64_t payload_b
   }
   for (std::int64_t left = limit_in(call); left > 0;) {
     Json page = call.get(
-        queue + fmt::format("{}&count={}{}", query, std::min(left, messages_per_request), from));
+        queue + fmt::format("{}&limit={}{}", query, std::min(left, messages_per_request), from));
     auto& messages = page.at("items").get_ref<Json::array_t&>();
     left -= std::ssize(messages);
     if (!messages.empty()) visit(messages);
@@ -98,7 +98,7 @@ void print_messages_as_json(const Call& call, const Target& queue) {
   for_each_page(call, queue, INT64_MAX, [&](Json::array_t& messages) {
     std::string text;
     for (Json& message : messages) {
-      if (message.at("properties").empty()) message["properties"] = Json::object();
+      make_properties_an_object(message);
       text.append(std::exchange(before, ",")).append(ascii_json(message));
     }
     print(text);

@@ -3,7 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "routing/rules/pattern.hpp"
-#include "server/management/call.hpp"
+#include "server/management/routes/all.hpp"
 #include "server/runtime/monitor.hpp"
 #include "storage/engine.hpp"
 
@@ -25,11 +25,9 @@ std::string name_in(Fields& in) {
 
 Response take_backup(Call& call) {
   const std::string name = name_in(call.body());
-  if (const auto unknown = call.body().unread(); !unknown.empty()) {
-    throw Invalid("'{:.100}' is unknown; a backup has only a 'name'", unknown.front());
-  }
+  call.body().refuse_unread("name");
   const std::unique_lock alone{call.broker.backing_up, std::try_to_lock};
-  if (!alone) throw Refused{503, "unavailable", "another backup is under way"};
+  if (!alone) throw Refused{503, "busy", "another backup is under way; try again"};
   // A backup on the same disk would keep the space that draining frees.
   if (call.broker.monitor.is_low_on_disk()) {
     throw Refused{503, "unavailable", "no backup is taken while the disk is low"};
@@ -53,6 +51,6 @@ Response take_backup(Call& call) {
 
 }  // namespace
 
-Routes backup_routes() { return {{"POST", "backups", Role::administrator, take_backup}}; }
+Routes backups_routes() { return {{"POST", "backups", Role::administrator, take_backup}}; }
 
 }  // namespace server::management

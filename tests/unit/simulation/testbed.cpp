@@ -114,6 +114,20 @@ void Testbed::survive(std::function<void()> step, const std::function<void()>& r
   }
 }
 
+void Testbed::take_steps(int count, Hazards& hazards, const std::function<void()>& step,
+                         const std::function<void()>& recover) {
+  for (int number = 0; number < count; ++number) {
+    try {
+      survive(step, recover);
+    } catch (const std::exception& failure) {
+      expect(false, "step {}: {}", number, failure.what());
+    }
+  }
+  hazards.phases.clear();
+  machine.drop_plan();
+  if (machine.is_struck()) recover();
+}
+
 void Testbed::check_that_nothing_is_stored() {
   expect(rig_.disk.engine().recover(host_id).lanes.empty(), "a lane is left");
   rig_.disk.sweep_all();

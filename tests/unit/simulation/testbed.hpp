@@ -41,6 +41,9 @@ class Testbed {
   void plan_fault(const Hazards& hazards, Phase phase);
   // Runs `step`, and then `recover` as often as faults make that necessary.
   void survive(std::function<void()> step, const std::function<void()>& recover);
+  // Survives that many steps, and ends with a host that runs and no more hazards.
+  void take_steps(int count, Hazards& hazards, const std::function<void()>& step,
+                  const std::function<void()>& recover);
   // Closes the engine. Requires: there is no queue.
   void check_that_nothing_is_stored();
 

@@ -47,16 +47,7 @@ void Season::run(int step_count) {
     chronicle_.observe();
     testbed_.run_host(/*rests=*/false);
   };
-  for (int step = 0; step < step_count; ++step) {
-    try {
-      testbed_.survive(take_step, [this] { recover(); });
-    } catch (const std::exception& failure) {
-      expect(false, "step {}: {}", step, failure.what());
-    }
-  }
-  hazards_.phases.clear();
-  testbed_.machine.drop_plan();
-  if (testbed_.machine.is_struck()) recover();
+  testbed_.take_steps(step_count, hazards_, take_step, [this] { recover(); });
   finish();
 }
 
