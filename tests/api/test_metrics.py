@@ -196,6 +196,16 @@ def test_dead_letters_are_counted_by_reason(broker, own_channel):
     assert scrape.sum(f"{prefix}_delivery_limit_total", queue_type="rabbit_quorum_queue") == 1
 
 
+def test_the_sum_of_messages_put_in_queues_is_that_of_each_queue(broker, own_channel):
+    own_channel.queue_declare("dead")
+    own_channel.queue_declare("full", arguments={
+        "x-max-length": 0, "x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"})
+    publish(own_channel, "full", b"", b"")
+    wait_for_count(own_channel, "dead", 2)
+    assert [Scrape(broker, endpoint).sum("queue_messages_published_total")
+            for endpoint in ENDPOINTS[:2]] == [4, 4]
+
+
 def test_the_oldest_message_ages_until_it_is_acknowledged(broker, own_channel):
     def age():
         return Scrape(broker).sum(AGE, vhost="/", queue="q")

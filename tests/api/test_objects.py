@@ -63,6 +63,17 @@ def test_a_queue(api, vhost, busy):
     assert queue["message_bytes_ram"] <= 4 * queue["messages_ram"] <= 20
 
 
+@pytest.mark.deliberate_difference("RabbitMQ's queues hold no delayed messages")
+def test_the_rate_of_messages_counts_delayed_ones(api, vhost):
+    api.put(path("queues", vhost, "q"))
+
+    def grows():
+        api.publish(vhost, "q", "", headers={"x-deliver-after": 3_600_000})
+        return api.get(path("queues", vhost, "q"))["messages_details"]["rate"] > 0
+
+    wait_until(grows, "the rate to rise")
+
+
 def test_an_idle_queue_says_since_when(api, vhost):
     api.put(path("queues", vhost, "q"))
     since = wait_until(lambda: api.get(path("queues", vhost, "q")).get("idle_since"))

@@ -154,7 +154,8 @@ def test_a_stranger_gets_nothing_on_the_cluster_s_port(cluster, format_version, 
             assert exchange(peer, {"request": {"purpose": "amqp"}, "proof": "guess"}) == {}
         assert peer.recv(1) == b""
     wait_until(lambda: cause in leader.log, "the cause")
-    for opening in wire.PROTOCOL_HEADER, b"":
+    notes = b'{"protocol": 2}', b'{"protocol": "1", "format": 1}', b"[]"
+    for opening in wire.PROTOCOL_HEADER, b"", *(struct.pack(">I", len(n)) + n for n in notes):
         with connect(leader, "cluster-port") as peer:
             peer.sendall(opening)
             assert peer.recv(1) == b""

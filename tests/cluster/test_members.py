@@ -169,6 +169,31 @@ def test_a_member_that_has_lost_its_store_is_not_elected(cluster):
     assert take_all(cluster.start().nodes[0]) == [1]
 
 
+def test_a_member_without_its_identity_is_not_served_without_its_log(cluster):
+    leader, *_ = cluster.roles()
+    put(leader, [1, 2])
+    leader.kill()
+    (leader.data_dir / "MEMBER").unlink()
+    alone = as_single_node(leader)
+    assert "`leveret detach` saves them" in alone.refusal_to_start(1)
+    assert run(leader, "detach").returncode == 0
+    alone.start()
+    try:
+        assert take_all(alone) == [1, 2]
+    finally:
+        alone.stop()
+
+
+def test_a_member_that_has_lost_its_manifest_keeps_its_tables(cluster):
+    leader, _, node = cluster.roles()
+    put(leader, [1])
+    node.stop()
+    tables = sorted(node.data_dir.glob("store/*.sst"))
+    (node.data_dir / "store/CURRENT").unlink()
+    assert "CURRENT is missing" in cause_of_exit(node)
+    assert tables and sorted(node.data_dir.glob("store/*.sst")) == tables
+
+
 def test_a_wrong_secret_does_not_keep_a_majority_from_starting(make_cluster, tmp_path):
     (tmp_path / "secret").write_text("some other secret")
     cluster = make_cluster()

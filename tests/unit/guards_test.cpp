@@ -228,5 +228,15 @@ TEST_CASE("base64 and percent-escapes read back as they were written", "[text]")
   for (const auto* text : {"%", "%4", "%4g", "%-1"}) CHECK_FALSE(server::percent_decode(text));
 }
 
+TEST_CASE("a close waits for a confirm whose commit stores nothing", "[routing][confirms]") {
+  Rig rig{{.commits_for_every_confirm = true}};
+  Client client{rig};
+  client.send(amqp::ConfirmSelect{});
+  client.put("nowhere", 1, 1);
+  GENERATE(true, false) ? client.send(amqp::ChannelClose{}) : rig.close(client.id);
+  rig.settle();
+  CHECK(client.received<amqp::BasicAck>() == 1);
+}
+
 }  // namespace
 }  // namespace tests

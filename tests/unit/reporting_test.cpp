@@ -76,29 +76,29 @@ TEST_CASE("a listing in slices gives once all that outlasts it", "[stats]") {
     client.send(QueueBind{name, index % 2 == 0 ? "amq.direct" : "amq.fanout", "key"});
   }
 
-  std::function<std::vector<std::string>(Cursor&)> next;
+  std::function<std::vector<std::string>(Bookmark&)> next;
   const auto names_in = [](const auto& reports, auto name_of) {
     std::vector<std::string> names(reports.size());
     std::ranges::transform(reports, names.begin(), name_of);
     return names;
   };
   SECTION("queues") {
-    next = [&](Cursor& cursor) {
-      return names_in(rig.stirred_host().inspect().queues(cursor),
+    next = [&](Bookmark& bookmark) {
+      return names_in(rig.stirred_host().inspect().queues(bookmark),
                       [](const auto& queue) { return queue.definition.name; });
     };
   }
   SECTION("bindings") {
-    next = [&](Cursor& cursor) {
-      return names_in(rig.stirred_host().inspect().bindings(cursor, {}),
+    next = [&](Bookmark& bookmark) {
+      return names_in(rig.stirred_host().inspect().bindings(bookmark, {}),
                       &routing::BindingDefinition::destination);
     };
   }
 
   std::multiset<std::string> listed;
   int slices = 0;
-  for (Cursor cursor; !cursor.done; ++slices) {
-    const std::vector<std::string> names = next(cursor);
+  for (Bookmark bookmark; !bookmark.done; ++slices) {
+    const std::vector<std::string> names = next(bookmark);
     listed.insert(names.begin(), names.end());
     if (!names.empty()) client.send(QueueDelete{names.back()});
   }

@@ -139,6 +139,36 @@ TEST_CASE("a publisher waits while compaction is far behind", "[routing][streams
   CHECK_FALSE(client.peer().throttled);
 }
 
+TEST_CASE("no bystander waits for a compaction that a queue has fed", "[routing][streams]") {
+  Rig rig;
+  Client client{rig};
+  Client bystander{rig};
+  client.declare("s", true, as_compacted());
+  client.declare("q", false,
+                 amqp::FieldTable{}
+                     .add_text("x-dead-letter-exchange", "")
+                     .add_text("x-dead-letter-routing-key", "s"));
+  client.put("q", 1, 1);
+  rig.settle();
+  put_keyed(client, "k", 30'000, 1'200);
+  while (rig.turn() || rig.write_batches() || rig.report_commit()) {
+  }
+  REQUIRE(client.peer().throttled);
+
+  routing::Rules rules;
+  rules.policies.ordinary.push_back(std::make_shared<routing::Policy>(
+      routing::Policy{"none",
+                      *routing::Pattern::compile("^q"),
+                      {routing::PolicyTarget::classic_queue},
+                      0,
+                      amqp::FieldTable{}.add_integer("x-max-length", 0)}));
+  rig.set_rules(rules);
+  bystander.send(amqp::BasicQos{});
+  REQUIRE(rig.report("q").ready.count == 0);
+  rig.turn();
+  CHECK_FALSE(bystander.peer().throttled);
+}
+
 TEST_CASE("a reset brings back no value whose tombstone is gone", "[routing][streams]") {
   Rig rig;
   Client client{rig};

@@ -163,3 +163,12 @@ class Stock:
                 found.update(messages)
             client.close()
         return found
+
+
+def check_and_rebuild(broker, intact):
+    verdict = check(broker)
+    assert (verdict.status, verdict.counts) == (0, (intact, 0, 0)), verdict.text
+    # This costs no message, and makes the repair copy the store.
+    (broker.data_dir / "store/CURRENT").unlink()
+    verdict = check(broker, "--repair")
+    assert (verdict.status, "is repaired" in verdict.text) == (0, True), verdict.text

@@ -8,7 +8,7 @@ from pika import spec
 from conformance.extensions.tools import (
     DEDUPLICATING, GROUPED, HOUR_MS, QUORUM, backoff, contents, group, keyed, labels_of,
     publish_grouped, reject_next, taking_at_least)
-from faults.damage.stock import check
+from faults.damage.stock import check, check_and_rebuild
 from faults.extensions.midway import EVERY_FEATURE, expect_groups_midway, stop_groups_midway
 from faults.extensions.rig import BODY_SIZE, DEEP, body_of, read_numbers
 from faults.limits.edges import stalled
@@ -165,12 +165,7 @@ def test_a_check_counts_and_a_repair_keeps_keys_and_groups(rig, crash):
     queue = rig.queue(EVERY_FEATURE)
     stop_groups_midway(rig.channel, queue)
     rig.stop(crash)
-    verdict = check(rig.broker)
-    assert (verdict.status, verdict.counts) == (0, (9, 0, 0)), verdict.text
-    # This costs no message, and makes the repair copy the store.
-    (rig.broker.data_dir / "store/CURRENT").unlink()
-    verdict = check(rig.broker, "--repair")
-    assert (verdict.status, "is repaired" in verdict.text) == (0, True), verdict.text
+    check_and_rebuild(rig.broker, intact=9)
     rig.start()
     expect_groups_midway(rig.channel, queue)
 

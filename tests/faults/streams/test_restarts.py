@@ -10,7 +10,7 @@ from conformance.extensions.tools import (
 from conformance.streams.tools import (
     COMPACTED, FIRST, KILOBYTE, ROOM_FOR_THREE, STREAM, Reader, append, cursor, cursor_route, kept,
     next_second, offsets, put, replay, start_at)
-from faults.damage.stock import check
+from faults.damage.stock import check, check_and_rebuild
 from faults.limits.edges import stalled
 from operations.test_backup import back_up, restore  # noqa: F401
 from support.api import Api
@@ -222,12 +222,7 @@ def expect_midway(channel, stream):
 
 def test_a_check_counts_and_a_repair_keeps_a_stream(rig, midway, crash):
     rig.stop(crash)
-    verdict = check(rig.broker)
-    assert (verdict.status, verdict.counts) == (0, (3, 0, 0)), verdict.text
-    # This costs no message, and makes the repair copy the store.
-    (rig.broker.data_dir / "store/CURRENT").unlink()
-    verdict = check(rig.broker, "--repair")
-    assert (verdict.status, "is repaired" in verdict.text) == (0, True), verdict.text
+    check_and_rebuild(rig.broker, intact=3)
     rig.start()
     expect_midway(rig.channel, midway)
 
