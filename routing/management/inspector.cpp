@@ -65,6 +65,7 @@ HostReport Inspector::host() const {
   }
   report.churn = stats.churn.read(now);
   report.octets = stats.octets.read(now);
+  report.enqueued = stats.enqueued;
   report.duplicates = stats.duplicates;
   report.exchanges = host_.topology.exchanges_by_name().size();
   report.unreadable_queues = host_.context.unreadable_queues;

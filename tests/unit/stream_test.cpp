@@ -161,7 +161,7 @@ TEST_CASE("no bystander waits for a compaction that a queue has fed", "[routing]
                       *routing::Pattern::compile("^q"),
                       {routing::PolicyTarget::classic_queue},
                       0,
-                      amqp::FieldTable{}.add_integer("x-max-length", 0)}));
+                      amqp::FieldTable{}.add_integer("max-length", 0)}));
   rig.set_rules(rules);
   bystander.send(amqp::BasicQos{});
   REQUIRE(rig.report("q").ready.count == 0);

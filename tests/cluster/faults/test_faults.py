@@ -16,7 +16,7 @@ NAMESPACES = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", 
 
 @pytest.mark.timeout(0)
 @pytest.mark.usefixtures("one_thread_count")
-@pytest.mark.parametrize("size, usual_rounds", [(3, 5), (5, 2)])
+@pytest.mark.parametrize("size, usual_rounds", [(3, 9), (5, 2)])
 def test_no_confirmed_message_is_lost(leveret_binary, etcd_binary, broker_threads, pytestconfig,
                                       tmp_path, size, usual_rounds):
     if subprocess.run([*NAMESPACES, "true"], capture_output=True).returncode != 0:
