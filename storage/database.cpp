@@ -24,6 +24,16 @@ std::unique_ptr<rocksdb::Env> environment_for(const Settings& settings, Witness*
   return rocksdb::NewCompositeEnv(witness == nullptr ? files : witness->watching(files));
 }
 
+// Ours alone. After a failed write to the manifest RocksDB keeps its files too, since the manifest
+// may name them after all; and until version 9 the default is to override that.
+void undo_disabling_of_deletions(auto& db) {
+  if constexpr (requires { db.EnableFileDeletions(false); }) {
+    db.EnableFileDeletions(/*force=*/false).PermitUncheckedError();
+  } else {
+    db.EnableFileDeletions().PermitUncheckedError();
+  }
+}
+
 rocksdb::Options options_in(rocksdb::Env& environment, routing::Space space,
                             const Settings& settings) {
   rocksdb::Options options = options_for(space, settings);
@@ -124,7 +134,7 @@ Database::Checkpoint::Checkpoint(Database& database)
   require(db.DisableFileDeletions(), "keep the files of", database.path_);
   std::vector<std::string> names;
   const rocksdb::Status status = db.GetLiveFiles(names, &manifest_size_, /*flush_memtable=*/true);
-  if (!status.ok()) db.EnableFileDeletions().PermitUncheckedError();
+  if (!status.ok()) undo_disabling_of_deletions(db);
   require(status, "flush", database.path_);
   database.reclaimer_.set_has_checkpoint(true);
   for (const std::string& name : names) {
@@ -138,7 +148,7 @@ Database::Checkpoint::Checkpoint(Database& database)
 }
 
 Database::Checkpoint::~Checkpoint() {
-  database_.db_->EnableFileDeletions().PermitUncheckedError();
+  undo_disabling_of_deletions(*database_.db_);
   database_.reclaimer_.set_has_checkpoint(false);
 }
 

@@ -27,5 +27,21 @@ TEST_CASE("a cluster keeps every commit through power cuts and elections", "[pow
   }
 }
 
+TEST_CASE("a checkpoint whose flush fails leaves a store that opens", "[power][cluster]") {
+  // The table's sync, its folder's, and the manifest's.
+  const std::size_t spared = GENERATE(0, 1, 2);
+  FaultCounts faults;
+  Machine machine{1, faults};
+  Disk disk{[&](storage::Settings& settings) { machine.install(settings); }};
+  disk.commit({routing::PutQueue{{queue_id, "orders", true}}});
+
+  machine.plan(Fault::failed_sync, Phase::flush, spared);
+  CHECK_THROWS_AS(disk.engine().back_up(disk.settings().directory / "copy", 0),
+                  storage::StorageError);
+  disk.close();
+  machine.boot();
+  CHECK(disk.engine().recover(host_id).queues.size() == 1);
+}
+
 }  // namespace
 }  // namespace tests::simulation::replication
