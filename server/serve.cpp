@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "server/address.hpp"
+#include "server/catalog/bootstrap.hpp"
 #include "server/cluster/membership.hpp"
 #include "server/identity.hpp"
 #include "server/node.hpp"
@@ -62,6 +63,7 @@ class Supervisor {
 
   // A member has a node only while it leads.
   void run_member() {
+    if (!has_served_) check_definitions_for_cluster(settings_.definitions_file);
     cluster::Membership membership{settings_, storage_settings(settings_), ports_, wake};
     announce();
     while (stop_signal_ == 0) {

@@ -56,6 +56,7 @@ struct ClusterSettings {
   std::string advertised_host;
   std::string secret;
   bool uses_tls = false;
+  bool has_definitions = false;
 };
 
 // What `leveret serve` was asked for. cli/serve_settings.cpp has the defaults.

@@ -47,7 +47,30 @@ void warn_if_unmet(const FirstAccount& account, const Catalog& catalog) {
   }
 }
 
+std::runtime_error cannot_import(const std::string& path, const Invalid& mistake) {
+  return std::runtime_error(
+      fmt::format("cannot import {}: {}", path, log::printable(mistake.what())));
+}
+
+Json read_definitions_file(const std::string& path) {
+  if (path.empty()) return Json::object();
+  try {
+    return parse_json(cli::read_file("definitions file", path, largest_definitions),
+                      most_definition_values);
+  } catch (const Invalid& mistake) {
+    throw cannot_import(path, mistake);
+  }
+}
+
 }  // namespace
+
+void check_definitions_for_cluster(const std::string& path) {
+  if (path.empty()) return;
+  read_definitions_file(path);
+  log::at(log::Level::info,
+          "{} is for a new cluster; into one that has data, use `leveret definitions import`",
+          path);
+}
 
 void bootstrap(const Settings& settings, const Catalog& catalog, Administration& administration) {
   const std::string& path = settings.definitions_file;
@@ -58,11 +81,8 @@ void bootstrap(const Settings& settings, const Catalog& catalog, Administration&
     if (!path.empty()) log::at(log::Level::info, "{}: not imported: the cluster has data", path);
     return;
   }
+  const Json file = read_definitions_file(path);
   try {
-    const Json file =
-        path.empty() ? Json::object()
-                     : parse_json(cli::read_file("definitions file", path, largest_definitions),
-                                  most_definition_values);
     const Blueprint result = administration.import([&](Blueprint& blueprint) {
       const bool has_users = file.contains("users") && !file.at("users").empty();
       if (is_new) add_first_account(settings.first_account, has_users, blueprint.records);
@@ -70,9 +90,9 @@ void bootstrap(const Settings& settings, const Catalog& catalog, Administration&
     });
     if (!result.conflicts.empty()) throw Invalid("{}", summary_of_conflicts(result));
     log_skipped(result, path);
+    if (!path.empty()) log::at(log::Level::info, "{} is imported", path);
   } catch (const Invalid& mistake) {
-    throw std::runtime_error(
-        fmt::format("cannot import {}: {}", path, log::printable(mistake.what())));
+    throw cannot_import(path, mistake);
   }
 }
 

@@ -12,6 +12,10 @@ inline constexpr std::size_t most_definition_values = 10'000'000;
 // Throws std::runtime_error, and changes nothing, if that file cannot be imported.
 void bootstrap(const Settings& settings, const Catalog& catalog, Administration& administration);
 
+// Throws std::runtime_error for a file that is missing or no JSON, before its member can be
+// elected.
+void check_definitions_for_cluster(const std::string& path);
+
 // Logs what an import has left out. `origin` says whose it was.
 void log_skipped(const Blueprint& imported, std::string_view origin);
 // The first conflicts, as one line.

@@ -64,120 +64,141 @@ std::size_t parse_message_size(Text text, std::size_t memory_limit) {
       fmt::format("at most a quarter of --memory-limit, which is {} MiB", memory_limit / mib));
 }
 
-constexpr auto serve_settings = std::to_array<Setting>({
-    {"data-dir", "DIR", "leveret-data", "Where queues and messages are kept",
-     [](Settings& s, Text text) {
-       if (text.empty()) throw std::invalid_argument("a path");
-       s.data_directory = text;
-     }},
-    {"backup-dir", "DIR", "", "Where backups are made, if not in backups/ of the data directory",
-     [](Settings& s, Text text) {
-       s.backup_directory = text.empty() ? s.data_directory + "/backups" : std::string{text};
-     }},
-    {"bind", "ADDR", "127.0.0.1", "The IP address to listen on",
-     [](Settings& s, Text text) { s.bind_address = parse_address(text); }},
-    {"amqp-port", "N", "5672", "The port for AMQP; 0 picks a free one, and off none",
-     [](Settings& s, Text text) { s.amqp_port = parse_port(text); }},
-    {"http-port", "N", "15672", "The port for the HTTP API and the console",
-     [](Settings& s, Text text) { s.http_port = parse_port(text); }},
-    {"metrics-port", "N", "off", "A port for Prometheus that asks for no login",
-     [](Settings& s, Text text) { s.metrics_port = parse_port(text); }},
-    {"tls-cert", "FILE", "", "The broker's certificate and its chain, in PEM; it turns TLS on",
-     [](Settings& s, Text text) { s.tls.certificate = text; }},
-    {"tls-key", "FILE", "", "That certificate's private key",
-     [](Settings& s, Text text) { s.tls.key = text; }},
-    {"tls-ca", "FILE", "", "The authorities whose client certificates are accepted",
-     [](Settings& s, Text text) { s.tls.authorities = text; }},
-    {"tls-require-cert", "WHERE", "none",
-     "Which TLS ports demand a client certificate: none, amqp or all",
-     [](Settings& s, Text text) {
-       s.tls.require = static_cast<RequireCertificate>(parse_choice(text, certificate_demands));
-     }},
-    {"tls-login-from", "NAME", "dn", "The user's name in a client certificate: dn, cn or san",
-     [](Settings& s, Text text) {
-       s.tls.login_from = static_cast<LoginFrom>(parse_choice(text, certificate_names));
-     }},
-    {"amqps-port", "N", "5671", "The port for AMQP over TLS",
-     [](Settings& s, Text text) { s.amqps_port = parse_port(text); }},
-    {"https-port", "N", "15671", "The port for HTTPS",
-     [](Settings& s, Text text) { s.https_port = parse_port(text); }},
-    {"amqp-proxy-from", "NETS", "", "Load balancers that send the PROXY protocol to the AMQP ports",
-     [](Settings& s, Text text) { s.amqp_balancers = parse_networks(text); }},
-    {"http-proxy-from", "NETS", "", "The same for the HTTP and HTTPS ports",
-     [](Settings& s, Text text) { s.http_balancers = parse_networks(text); }},
-    {"cluster-etcd", "URLS", "",
-     "etcd's members, as http://HOST:PORT,...; it makes this node a cluster's",
-     [](Settings& s, Text text) { s.cluster.etcd.endpoints = parse_etcd_urls(text); }},
-    {"cluster-name", "NAME", "leveret",
-     "The cluster's name, which tells those apart that share an etcd",
-     [](Settings& s, Text text) { s.cluster.name = parse_plain_name(text); }},
-    {"cluster-size", "N", "3", "The number of members: 3 or 5",
-     [](Settings& s, Text text) { s.cluster.size = 3 + 2 * parse_choice(text, cluster_sizes); }},
-    {"node-name", "NAME", "", "This node's name (default leveret@HOST)",
-     [](Settings& s, Text text) {
-       s.cluster.node_name = text.empty() ? "" : parse_plain_name(text);
-     }},
-    {"cluster-port", "N", "25672", "The port for the other members; 0 picks a free one",
-     [](Settings& s, Text text) {
-       s.cluster.port = static_cast<std::uint16_t>(parse_number(text, 0, UINT16_MAX));
-     }},
-    {"cluster-advertise", "HOST", "", "Where the others reach this node, if not at --bind",
-     [](Settings& s, Text text) {
-       s.cluster.advertised_host = text.empty() ? s.bind_address : parse_host(text);
-     }},
-    {"cluster-secret-file", "FILE", "", "Holds the secret that all members share",
-     [](Settings& s, Text text) { s.cluster.secret = text.empty() ? "" : read_secret(text); }},
-    {"cluster-tls", "", "false", "Use TLS between the members, with --tls-cert",
-     [](Settings& s, Text text) { s.cluster.uses_tls = parse_choice(text, truths) == 1; }},
-    {"cluster-etcd-ca", "FILE", "", "The authorities of an https etcd, if not the system's",
-     [](Settings& s, Text text) { s.cluster.etcd.authorities = text; }},
-    {"cluster-etcd-cert", "FILE", "", "A client certificate to show etcd",
-     [](Settings& s, Text text) { s.cluster.etcd.certificate = text; }},
-    {"cluster-etcd-key", "FILE", "", "That certificate's private key",
-     [](Settings& s, Text text) { s.cluster.etcd.key = text; }},
-    {"cluster-etcd-login-file", "FILE", "", "Holds USER:PASSWORD for etcd",
-     [](Settings& s, Text text) {
-       if (text.empty()) return;
-       std::tie(s.cluster.etcd.user, s.cluster.etcd.password) = read_login(text);
-     }},
-    {"default-user", "NAME", "", "A new data directory's administrator, if not guest",
-     [](Settings& s, Text text) { s.first_account.user = parse_name(text); },
-     "RABBITMQ_DEFAULT_USER"},
-    {"default-password", "TEXT", "", "That user's password, if not guest",
-     [](Settings& s, Text text) { s.first_account.password = text; }, "RABBITMQ_DEFAULT_PASS"},
-    {"default-vhost", "NAME", "", "A new data directory's virtual host, if not /",
-     [](Settings& s, Text text) { s.first_account.virtual_host = parse_name(text); },
-     "RABBITMQ_DEFAULT_VHOST"},
-    {"allow-remote-guest", "", "false", "Let guest log in from any address",
-     [](Settings& s, Text text) { s.allows_remote_guest = parse_choice(text, truths) == 1; }},
-    {"definitions", "FILE", "", "Definitions to import at each start",
-     [](Settings& s, Text text) { s.definitions_file = text; }},
-    {"disk-free-limit", "SIZE", "auto",
-     "Free disk under which publishers wait; auto is 256MiB, or 1/8 of the disk",
-     [](Settings& s, Text text) {
-       s.disk_free_limit = parse_disk_free_limit(text, s.data_directory);
-     }},
-    {"threads", "N", "auto", "Event loops; auto is half the cores, from 1 to 4",
-     [](Settings& s, Text text) { s.threads = parse_threads(text); }},
-    {"memory-limit", "SIZE", "auto",
-     "The most memory to use; auto is 2GiB, or 3/4 of what there is",
-     [](Settings& s, Text text) { s.memory_limit = parse_memory_limit(text); }},
-    {"max-message-size", "SIZE", "auto",
-     "The largest body; auto is 128MiB, or 1/4 of --memory-limit",
-     [](Settings& s, Text text) { s.max_message_size = parse_message_size(text, s.memory_limit); }},
-    {"consumer-timeout", "MS", "1800000", "How long a delivery may stay unacknowledged",
-     [](Settings& s, Text text) {
-       using std::chrono::milliseconds;
-       s.consumer_timeout = milliseconds{
-           parse_number(text, 1, duration_cast<milliseconds>(routing::longest_ttl).count())};
-     }},
-    {"log-level", "LEVEL", "info", "debug, info, warning or error",
-     [](Settings& s,
-        Text text) { s.log_level = static_cast<log::Level>(parse_choice(text, log_levels)); }},
-    {"log-format", storage::layout::format, "text", "text or json",
-     [](Settings& s,
-        Text text) { s.log_format = static_cast<log::Format>(parse_choice(text, log_formats)); }},
-});
+constexpr auto serve_settings =
+    std::to_array<Setting>(
+        {
+            {"data-dir", "DIR", "leveret-data", "Where queues and messages are kept",
+             [](Settings& s, Text text) {
+               if (text.empty()) throw std::invalid_argument("a path");
+               s.data_directory = text;
+             }},
+            {"backup-dir", "DIR", "",
+             "Where backups are made, if not in backups/ of the data directory",
+             [](Settings& s, Text text) {
+               s.backup_directory =
+                   text.empty() ? s.data_directory + "/backups" : std::string{text};
+             }},
+            {"bind", "ADDR", "127.0.0.1", "The IP address to listen on",
+             [](Settings& s, Text text) { s.bind_address = parse_address(text); }},
+            {"amqp-port", "N", "5672", "The port for AMQP; 0 picks a free one, and off none",
+             [](Settings& s, Text text) { s.amqp_port = parse_port(text); }},
+            {"http-port", "N", "15672", "The port for the HTTP API and the console",
+             [](Settings& s, Text text) { s.http_port = parse_port(text); }},
+            {"metrics-port", "N", "off", "A port for Prometheus that asks for no login",
+             [](Settings& s, Text text) { s.metrics_port = parse_port(text); }},
+            {"tls-cert", "FILE", "",
+             "The broker's certificate and its chain, in PEM; it turns TLS on",
+             [](Settings& s, Text text) { s.tls.certificate = text; }},
+            {"tls-key", "FILE", "", "That certificate's private key",
+             [](Settings& s, Text text) { s.tls.key = text; }},
+            {"tls-ca", "FILE", "", "The authorities whose client certificates are accepted",
+             [](Settings& s, Text text) { s.tls.authorities = text; }},
+            {"tls-require-cert", "WHERE", "none",
+             "Which TLS ports demand a client certificate: none, amqp or all",
+             [](Settings& s, Text text) {
+               s.tls.require =
+                   static_cast<RequireCertificate>(parse_choice(text, certificate_demands));
+             }},
+            {"tls-login-from", "NAME", "dn",
+             "The user's name in a client certificate: dn, cn or san",
+             [](Settings& s, Text text) {
+               s.tls.login_from = static_cast<LoginFrom>(parse_choice(text, certificate_names));
+             }},
+            {"amqps-port", "N", "5671", "The port for AMQP over TLS",
+             [](Settings& s, Text text) { s.amqps_port = parse_port(text); }},
+            {"https-port", "N", "15671", "The port for HTTPS",
+             [](Settings& s, Text text) { s.https_port = parse_port(text); }},
+            {"amqp-proxy-from", "NETS", "",
+             "Load balancers that send the PROXY protocol to the AMQP ports",
+             [](Settings& s, Text text) { s.amqp_balancers = parse_networks(text); }},
+            {"http-proxy-from", "NETS", "", "The same for the HTTP and HTTPS ports",
+             [](Settings& s, Text text) { s.http_balancers = parse_networks(text); }},
+            {"cluster-etcd", "URLS", "",
+             "etcd's members, as http://HOST:PORT,...; it makes this node a cluster's",
+             [](Settings& s, Text text) { s.cluster.etcd.endpoints = parse_etcd_urls(text); }},
+            {"cluster-name", "NAME", "leveret",
+             "The cluster's name, which tells those apart that share an etcd",
+             [](Settings& s, Text text) { s.cluster.name = parse_plain_name(text); }},
+            {"cluster-size", "N", "3", "The number of members: 3 or 5",
+             [](Settings& s,
+                Text text) { s.cluster.size = 3 + 2 * parse_choice(text, cluster_sizes); }},
+            {"node-name", "NAME", "", "This node's name (default leveret@HOST)",
+             [](Settings& s, Text text) {
+               s.cluster.node_name = text.empty() ? "" : parse_plain_name(text);
+             }},
+            {"cluster-port", "N", "25672", "The port for the other members; 0 picks a free one",
+             [](Settings& s, Text text) {
+               s.cluster.port = static_cast<std::uint16_t>(parse_number(text, 0, UINT16_MAX));
+             }},
+            {"cluster-advertise", "HOST", "", "Where the others reach this node, if not at --bind",
+             [](Settings& s, Text text) {
+               s.cluster.advertised_host = text.empty() ? s.bind_address : parse_host(text);
+             }},
+            {"cluster-secret-file", "FILE", "", "Holds the secret that all members share",
+             [](Settings& s, Text text) {
+               s.cluster.secret = text.empty() ? "" : read_secret(text);
+             }},
+            {"cluster-tls", "", "false", "Use TLS between the members, with --tls-cert",
+             [](Settings& s, Text text) { s.cluster.uses_tls = parse_choice(text, truths) == 1; }},
+            {"cluster-etcd-ca", "FILE", "", "The authorities of an https etcd, if not the system's",
+             [](Settings& s, Text text) { s.cluster.etcd.authorities = text; }},
+            {"cluster-etcd-cert", "FILE", "", "A client certificate to show etcd",
+             [](Settings& s, Text text) { s.cluster.etcd.certificate = text; }},
+            {"cluster-etcd-key", "FILE", "", "That certificate's private key",
+             [](Settings& s, Text text) { s.cluster.etcd.key = text; }},
+            {"cluster-etcd-login-file", "FILE", "", "Holds USER:PASSWORD for etcd",
+             [](Settings& s, Text text) {
+               if (text.empty()) return;
+               std::tie(s.cluster.etcd.user, s.cluster.etcd.password) = read_login(text);
+             }},
+            {"default-user", "NAME", "", "A new data directory's administrator, if not guest",
+             [](Settings& s, Text text) { s.first_account.user = parse_name(text); },
+             "RABBITMQ_DEFAULT_USER"},
+            {"default-password", "TEXT", "", "That user's password, if not guest",
+             [](Settings& s, Text text) { s.first_account.password = text; },
+             "RABBITMQ_DEFAULT_PASS"},
+            {"default-vhost", "NAME", "", "A new data directory's virtual host, if not /",
+             [](Settings& s, Text text) { s.first_account.virtual_host = parse_name(text); },
+             "RABBITMQ_DEFAULT_VHOST"},
+            {"allow-remote-guest", "", "false", "Let guest log in from any address",
+             [](Settings& s, Text text) {
+               s.allows_remote_guest = parse_choice(text, truths) == 1;
+             }},
+            {"definitions", "FILE", "", "Definitions to import at each start",
+             [](Settings& s, Text text) {
+               s.definitions_file = text;
+               s.cluster.has_definitions = !text.empty();
+             }},
+            {"disk-free-limit", "SIZE", "auto",
+             "Free disk under which publishers wait; auto is 256MiB, or 1/8 of the disk",
+             [](Settings& s, Text text) {
+               s.disk_free_limit = parse_disk_free_limit(text, s.data_directory);
+             }},
+            {"threads", "N", "auto", "Event loops; auto is half the cores, from 1 to 4",
+             [](Settings& s, Text text) { s.threads = parse_threads(text); }},
+            {"memory-limit", "SIZE", "auto",
+             "The most memory to use; auto is 2GiB, or 3/4 of what there is",
+             [](Settings& s, Text text) { s.memory_limit = parse_memory_limit(text); }},
+            {"max-message-size", "SIZE", "auto",
+             "The largest body; auto is 128MiB, or 1/4 of --memory-limit",
+             [](Settings& s, Text text) {
+               s.max_message_size = parse_message_size(text, s.memory_limit);
+             }},
+            {"consumer-timeout", "MS", "1800000", "How long a delivery may stay unacknowledged",
+             [](Settings& s, Text text) {
+               using std::chrono::milliseconds;
+               s.consumer_timeout = milliseconds{parse_number(
+                   text, 1, duration_cast<milliseconds>(routing::longest_ttl).count())};
+             }},
+            {"log-level", "LEVEL", "info", "debug, info, warning or error",
+             [](Settings& s, Text text) {
+               s.log_level = static_cast<log::Level>(parse_choice(text, log_levels));
+             }},
+            {"log-format", storage::layout::format, "text", "text or json",
+             [](Settings& s, Text text) {
+               s.log_format = static_cast<log::Format>(parse_choice(text, log_formats));
+             }},
+        });
 
 // A setting that would have no effect is a mistake.
 void check_together(const Settings& result, const GivenSettings& given) {

@@ -146,8 +146,13 @@ void Coordinator::act_without_etcd(const EtcdError& failure) {
 
 Presence Coordinator::presence() const {
   const storage::Identity identity = replica_.identity();
-  return {self_, terms_, identity.cluster, identity.epoch,
-          brings_data_ && identity.cluster.empty()};
+  return {self_,
+          terms_,
+          identity.cluster,
+          identity.epoch,
+          brings_data_ && identity.cluster.empty(),
+          std::nullopt,
+          settings_.has_definitions};
 }
 
 void Coordinator::check_fit(const View& view) {

@@ -146,7 +146,7 @@ void Leader::ship(Shipment& shipment, Link& link) {
       const auto ack = shipper.receive(*message, link.out());
       if (ack) note(shipment, *ack);
       if (!ack && shipper.sends_checkpoint()) {
-        log::at(log::Level::info, "{} is too far behind for the log, and gets a checkpoint",
+        log::at(log::Level::info, "{} gets a checkpoint: it is new, or too far behind for the log",
                 shipment.member.name);
       }
     }
@@ -252,6 +252,7 @@ std::optional<std::string> Leader::outage() const {
 }
 
 std::vector<MemberStatus> Leader::members() const {
+  const std::uint64_t own_free = storage::free_space_at(replica_.vault().directory.root());
   const std::lock_guard lock{mutex_};
   const Charter& charter = quorum_.charter();
   const EntryNumber last = replica_.log().last().number;
@@ -262,7 +263,8 @@ std::vector<MemberStatus> Leader::members() const {
         {member.name, with_port(member.host, member.port), member.id == charter.leader,
          standing.is_connected, charter.in_sync.contains(member.id),
          standing.acknowledged == 0 ? std::nullopt : std::optional{last - standing.acknowledged},
-         std::chrono::duration<double>{standing.behind_for}.count(), standing.disk_free});
+         std::chrono::duration<double>{standing.behind_for}.count(),
+         member.id == charter.leader ? own_free : standing.disk_free});
   }
   std::ranges::sort(all, {}, &MemberStatus::name);
   return all;

@@ -39,7 +39,8 @@ class LeaderTenure final : public Tenure {
   std::uint64_t least_free_elsewhere() const override {
     std::uint64_t least = UINT64_MAX;
     for (const MemberStatus& member : leader_->members()) {
-      if (member.is_in_sync) least = std::min(least, member.disk_free.value_or(least));
+      if (member.is_in_sync && !member.leads)
+        least = std::min(least, member.disk_free.value_or(least));
     }
     return least;
   }

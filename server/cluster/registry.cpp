@@ -14,18 +14,17 @@ namespace {
 constexpr int lease_seconds = 2;
 
 Json json_of(const Presence& presence) {
-  Json object{{"member", presence.member},
-              {"terms", presence.terms},
-              {"cluster", presence.cluster},
-              {"epoch", presence.epoch},
-              {"has_data", presence.has_data}};
+  Json object{{"member", presence.member},     {"terms", presence.terms},
+              {"cluster", presence.cluster},   {"epoch", presence.epoch},
+              {"has_data", presence.has_data}, {"has_definitions", presence.has_definitions}};
   if (presence.last) object["last"] = {presence.last->epoch, presence.last->number};
   return object;
 }
 
 Presence presence_in(const Json& object) {
-  Presence presence{object.at("member"), object.at("terms"), object.at("cluster"),
-                    object.at("epoch"), object.at("has_data")};
+  Presence presence{object.at("member"),         object.at("terms"),    object.at("cluster"),
+                    object.at("epoch"),          object.at("has_data"), std::nullopt,
+                    object.at("has_definitions")};
   if (object.contains("last")) presence.last = {object["last"].at(0), object["last"].at(1)};
   return presence;
 }

@@ -6,7 +6,7 @@ import { h, render } from './lib/dom.js';
 import { isPaused, togglePause, watch } from './lib/live.js';
 import { may, session, setSession } from './lib/session.js';
 import { theme, toggleTheme } from './lib/theme.js';
-import { forgetTraffic, recordTraffic } from './pages/overview.js';
+import { recordTraffic, showTrafficTo } from './pages/overview.js';
 import { pageAt, sections } from './sections.js';
 import { closeDialogs } from './ui/dialog.js';
 import { icon } from './ui/icons.js';
@@ -128,7 +128,7 @@ export function openShell(app, user) {
   const listening = new AbortController();
   addEventListener('hashchange', showPage, { signal: listening.signal });
   addEventListener('themechange', showControls, { signal: listening.signal });
-  forgetTraffic();
+  showTrafficTo(user.name);
   showControls();
   showPage();
   return () => {

@@ -21,6 +21,11 @@ void throw_for(amqp::ReplyCode code, const std::string& detail) {
   }
 }
 
+void throw_in_full(amqp::ReplyCode code, const std::string& detail) {
+  if (code == amqp::ReplyCode::access_refused) throw not_authorised(detail);
+  throw_for(code, detail);
+}
+
 Parameters Parameters::of_query(std::string_view target) {
   Parameters query;
   const std::size_t mark = target.find('?');

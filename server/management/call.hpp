@@ -31,6 +31,8 @@ inline Refused not_authorised(const std::string& reason) { return {401, "not_aut
 
 // For a virtual host's refusal. `detail` is without the name of the code.
 [[noreturn]] void throw_for(amqp::ReplyCode code, const std::string& detail);
+// For routes that RabbitMQ lacks, which need not be as terse: it names a missing permission.
+[[noreturn]] void throw_in_full(amqp::ReplyCode code, const std::string& detail);
 
 // Decoded names and values, from a path or a query.
 class Parameters {

@@ -401,4 +401,7 @@ def test_the_rights_are_those_of_a_get_and_a_publish(api, vhost, make_user, sour
     assert statuses(api.as_user(login), dead.route) == [401] * 3
     api.put(path("permissions", vhost, login[0]), {"configure": "", "read": read, "write": write})
     assert statuses(api.as_user(login), dead.route) == expected
+    if expected == [200, 200, 401]:
+        refusal = api.as_user(login).request("POST", f"{dead.route}/redrive", {}).refusal()
+        assert "write access to exchange 'amq.default'" in refusal[2]
     assert len(dead.items()) == (expected[2] != 200)

@@ -6,7 +6,7 @@ import signal
 import pytest
 from pika import spec
 
-from cluster.tools import await_refusal, client_of, put, take_all
+from cluster.tools import await_refusal, cause_of_exit, client_of, put, take_all
 from support import wire
 from support.api import Api
 from support.waiting import wait_until
@@ -140,6 +140,22 @@ def test_a_failover_does_not_import_the_definitions_again(make_cluster, tmp_path
         client.call(spec.Queue.Delete(queue="old"))
     leader.stop()
     assert cluster.await_in_sync(*rest).api("queues") == []
+
+
+def test_the_member_with_the_definitions_founds_the_cluster(make_cluster, tmp_path):
+    file = tmp_path / "definitions.json"
+    cluster = make_cluster()
+    first = cluster.make_node("a", definitions=file)
+    assert "definitions.json" in cause_of_exit(first)
+    file.write_text("{")
+    assert "cannot import" in cause_of_exit(first)
+
+    file.write_text('{"queues": [{"vhost": "/", "name": "old", "durable": true}]}')
+    first.start()
+    wait_until(lambda: "the cluster is new" in first.log, "the node to be known")
+    cluster.nodes.append(first)
+    assert [queue["name"] for queue in cluster.start().nodes[1].api("queues")] == ["old"]
+    assert f"{file} is imported" in first.log
 
 
 def test_five_nodes_outlast_two(make_cluster):

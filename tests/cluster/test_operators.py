@@ -23,9 +23,11 @@ from support.waiting import PATIENCE_SECONDS, wait_until
 def test_status_shows_the_members_and_the_leader_s_figures(cluster):
     assert "3 of 3 in sync, etcd reachable" in Cli(cluster.binary, cluster.nodes[0].http_url)(
         "status")
+    assert "ok" in Cli(cluster.binary, cluster.nodes[0].http_url)("health", "in-sync")
     gone, leader, follower = without_first_member(cluster)
     cli = Cli(cluster.binary, follower.http_url)
 
+    assert "2 of 3 members are in sync" in cli.error(1, "health", "in-sync")
     text = cli("status")
     members = dict(re.findall(r"(?m)^Member +(\w+) at \S*: (.*)$", text))
     assert "2 of 3 in sync" in text and "\nMemory " in text

@@ -15,4 +15,6 @@ def test_the_overview_shows_the_members_and_the_leader_s_figures(make_cluster, v
     rows = zip(panel.column("Member"), panel.column("Role"), panel.column("State"))
     assert set(rows) == {(gone.name, "follower", "not running"), (leader.name, "leader", "in sync"),
                          (follower.name, "follower", "in sync")}
+    assert dict(zip(panel.column("Member"), panel.column("Free disk")))[leader.name].endswith("B")
+    visitor.panel("Broker").figure("Version").wait_for("leading for")
     visitor.panel("Broker").figure("Memory").wait_for("MiB resident")

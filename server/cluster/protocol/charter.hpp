@@ -66,6 +66,7 @@ struct Presence {
   bool has_data = false;
   // Given only while there is no charter, by a member that then follows nobody.
   std::optional<LogPosition> last;
+  bool has_definitions = false;  // To import into a new cluster.
 };
 
 // All of that at one moment.

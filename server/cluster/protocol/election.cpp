@@ -108,6 +108,9 @@ Bid bid_to_found(const View& view, const Presence& self, bool has_waited, std::s
 
   if (self.has_data) return {founded_by(self, all, std::move(new_id))};
   if (std::ranges::any_of(all, &Presence::has_data)) return waits("another member brings the data");
+  if (!self.has_definitions && std::ranges::any_of(all, &Presence::has_definitions)) {
+    return waits("another member brings the definitions");
+  }
   if (all.size() < (has_waited ? self.terms.majority() : self.terms.size)) {
     return waits(fmt::format("the cluster is new, and {} of its {} members are here", all.size(),
                              self.terms.size));

@@ -24,8 +24,15 @@ export function recordTraffic({ queue_totals: depth, message_stats: stats }) {
   addSample(samples, depth, stats);
 }
 
-export function forgetTraffic() {
-  samples.length = 0;
+let viewer = '';
+
+/**
+ * The charts outlast a new login by the same user, such as a failover forces.
+ * @param {string} name
+ */
+export function showTrafficTo(name) {
+  if (name !== viewer) samples.length = 0;
+  viewer = name;
 }
 
 /** @param {Overview} overview */
@@ -53,7 +60,8 @@ function brokerFacts(overview, node) {
     ['Disk', node && `${bytes(node.disk_free)} free, alarm at ${bytes(node.disk_free_limit)}`],
     ['Open files', node && `${count(node.fd_used)} of ${count(node.fd_total)}`],
     ['Listeners', badges(overview.listeners.map(({ protocol, port }) => `${protocol} ${port}`))],
-    ['Version', [overview.product_version, node && `, up ${duration(node.uptime / 1000)}`]],
+    ['Version', [overview.product_version,
+      node && `, ${node.role ? 'leading for' : 'up'} ${duration(node.uptime / 1000)}`]],
   ]);
 }
 

@@ -25,6 +25,12 @@ Command health_command() {
             "Exit with 1 unless the broker answers, be it during an alarm",
             [](Call& call) { run_check(call, "is-alive"); },
             {},
+            Scope::broker},
+           {"in-sync",
+            "",
+            "Exit with 1 unless all of a cluster's members are in sync",
+            [](Call& call) { run_check(call, "cluster-in-sync"); },
+            {},
             Scope::broker}},
           /*needs_login=*/false};
 }

@@ -33,9 +33,10 @@ void take_slice(HostRunner& host, const std::shared_ptr<Walk>& walk) {
   const bool changes = walk->purpose != Walk::Purpose::browse;
   if (changes && walk->taken > taken_before) host.flush();
   if (const auto& failure = walk->failure) {
-    throw_for(failure->code, changes && walk->taken > 0 ? fmt::format("{}; done before that: {}",
-                                                                      failure->detail, walk->taken)
-                                                        : failure->detail);
+    throw_in_full(failure->code,
+                  changes && walk->taken > 0
+                      ? fmt::format("{}; done before that: {}", failure->detail, walk->taken)
+                      : failure->detail);
   }
 }
 

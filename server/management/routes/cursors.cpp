@@ -54,7 +54,7 @@ bool give_order(const Call& call, const std::optional<routing::StreamStart>& sta
   const auto host = call.host();
   const CursorOrder order{call.user.name, call["queue"], call["name"], start};
   const auto existed = host->ask([&](VirtualHost& state) { return state.carry_out(order); });
-  if (!existed) throw_for(existed.error().code, existed.error().detail);
+  if (!existed) throw_in_full(existed.error().code, existed.error().detail);
 
   const auto failure = std::make_shared<amqp::MaybeError>();
   host->wait_until([order, failure](const VirtualHost& state) {
@@ -62,7 +62,7 @@ bool give_order(const Call& call, const std::optional<routing::StreamStart>& sta
     *failure = is_under_way.failure();
     return !is_under_way || !*is_under_way;
   });
-  if (const amqp::MaybeError& error = *failure) throw_for(error->code, error->detail);
+  if (const amqp::MaybeError& error = *failure) throw_in_full(error->code, error->detail);
   host->flush();
   return *existed;
 }
