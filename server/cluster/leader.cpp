@@ -108,16 +108,9 @@ void Leader::run(Shipment& shipment, Stream&& stream) {
 
 void Leader::ship(Shipment& shipment, Link& link) {
   std::unique_lock lock{mutex_};
-  const Time came_at = Clock::now();
-  if (const auto refusal = quorum_.admit(shipment.member, came_at)) {
+  if (const auto refusal = quorum_.admit(shipment.member, Clock::now())) {
     lock.unlock();
-    // Its hello shows that the handshake is over; and closing with that unread would be a reset.
-    while (!shipment.must_end && Clock::now() < came_at + longest_silence_of_follower &&
-           !link.wait(between_beats)) {
-    }
-    write_message(link.out(), Refusal{*refusal});
-    link.send();
-    return;
+    return refuse(shipment, link, *refusal);
   }
   for (Shipment& other : shipments_) {
     if (other.member.id != shipment.member.id) continue;
@@ -151,6 +144,15 @@ void Leader::ship(Shipment& shipment, Link& link) {
       }
     }
   }
+}
+
+void Leader::refuse(const Shipment& shipment, Link& link, std::string_view reason) {
+  // Its hello shows that the handshake is over, and closing with that unread would be a reset.
+  const Time given_up_at = Clock::now() + longest_silence_of_follower;
+  while (!shipment.must_end && Clock::now() < given_up_at && !link.wait(between_beats)) {
+  }
+  write_message(link.out(), Refusal{reason});
+  link.send();
 }
 
 void Leader::note(const Shipment& shipment, const Ack& ack) {

@@ -47,6 +47,7 @@ class Leader {
 
   void run(Shipment& shipment, Stream&& stream);
   void ship(Shipment& shipment, Link& link);
+  static void refuse(const Shipment& shipment, Link& link, std::string_view reason);
   void note(const Shipment& shipment, const Ack& ack);
   void await_quorum();
   void log_changes(const Charter& before, const Charter& after) const;

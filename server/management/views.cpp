@@ -76,7 +76,8 @@ void add_with_rate(Json& object, const std::string& key, std::uint64_t value, do
 
 void add_message_counts(Json& object, const routing::QueueLoad& load) {
   add_counts(object, load);
-  add_rate(object, "messages", load.growth.ready + load.growth.unacknowledged + load.growth.waiting);
+  add_rate(object, "messages",
+           load.growth.ready + load.growth.unacknowledged + load.growth.waiting);
   add_rate(object, "messages_ready", load.growth.ready);
   add_rate(object, "messages_unacknowledged", load.growth.unacknowledged);
 }

@@ -69,7 +69,8 @@ Response get_queue(Call& call) {
 
 Response put_queue(Call& call) {
   const bool existed = find_queue(call, call["queue"]).has_value();
-  const auto queue = read_queue(declarable(call["queue"]), call.body(), /*durable_by_default=*/false);
+  const auto queue =
+      read_queue(declarable(call["queue"]), call.body(), /*durable_by_default=*/false);
   if (call.body().flag("exclusive", false))
     throw Invalid("an exclusive queue needs an AMQP connection to own it");
   call.refuse_misspelt_keys();
