@@ -122,7 +122,7 @@ constexpr auto serve_settings =
             {"cluster-size", "N", "3", "The number of members: 3 or 5",
              [](Settings& s,
                 Text text) { s.cluster.size = 3 + 2 * parse_choice(text, cluster_sizes); }},
-            {"node-name", "NAME", "", "This node's name (default leveret@HOST)",
+            {"node-name", "NAME", "", "This node's name, if not leveret@HOST",
              [](Settings& s, Text text) {
                s.cluster.node_name = text.empty() ? "" : parse_plain_name(text);
              }},

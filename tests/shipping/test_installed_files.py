@@ -128,6 +128,6 @@ def test_completion_offers_every_command(complete, commands):
     ("serve --tls-c", "--tls-ca --tls-cert"),
     ("serve --allow-remote-guest --thr", "--threads"), ("serve --threads ", ""),
     ("serve --data-dir ", "FILES"), ("check --data-dir = ", "FILES"), ("check --re", "--repair"),
-    ("definitions import ", "FILES"), ("health ", "alive ready"), ("--v", "--version")])
+    ("definitions import ", "FILES"), ("health ", "alive ready in-sync"), ("--v", "--version")])
 def test_completion(complete, line, offers):
     assert complete(line) == set(offers.split())
