@@ -7,6 +7,7 @@ add_executable(fuzz
   json_mutation.cpp
   main.cpp
   memory_store.cpp
+  peers.cpp
   records.cpp
   replies.cpp
   session_seeds.cpp
@@ -32,6 +33,7 @@ set(fuzzed
   server/catalog/records.cpp
   server/catalog/stored_record.cpp
   server/catalog/topology_json.cpp
+  server/cluster/protocol/messages.cpp
   server/connection/command_parser.cpp
   server/connection/handshake.cpp
   server/connection/outbox.cpp

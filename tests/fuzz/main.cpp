@@ -28,8 +28,8 @@ std::string_view flag_value(std::span<char*> arguments, std::string_view flag) {
 
 void choose_target(std::string_view name) {
   std::string names;
-  for (const Target* one :
-       {&frames_target, &tables_target, &connection_target, &records_target, &definitions_target}) {
+  for (const Target* one : {&frames_target, &tables_target, &connection_target, &records_target,
+                            &definitions_target, &peers_target}) {
     if (one->name == name) target = one;
     names.append(" ").append(one->name);
   }

@@ -26,6 +26,7 @@ extern const Target tables_target;
 extern const Target connection_target;
 extern const Target records_target;
 extern const Target definitions_target;
+extern const Target peers_target;
 
 // One of libFuzzer's own mutations, which know what the code has compared its input with.
 std::string mutate_bytes(std::string bytes);
