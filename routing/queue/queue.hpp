@@ -129,7 +129,8 @@ class Queue : public Destination, public std::enable_shared_from_this<Queue> {
   Quota::Ticket creators_ticket;
 
  private:
-  enum class Head : std::uint8_t { deliverable, gone, waits };
+  // One that `comes` needs only a read, a commit or the next turn. One that `waits` may for long.
+  enum class Head : std::uint8_t { deliverable, gone, comes, waits };
 
   void wake() { context_.queue_work.add(work_); }
   void work();

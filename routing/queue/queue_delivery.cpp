@@ -61,16 +61,18 @@ Place Queue::next_deliverable() {
 
 // `place` is the head of a lane of `source`, or none if that is being read.
 Queue::Head Queue::examine(Backlog& source, Place place) {
-  if (!place) return Head::waits;
+  const auto being_read = [&] { return source.is_unreadable() ? Head::waits : Head::comes; };
+  if (!place) return being_read();
   if (deadline_of(place.slot()) < context_.now.wall) {
-    return try_to_kill(place, DeathReason::expired) ? Head::gone : Head::waits;
+    if (try_to_kill(place, DeathReason::expired)) return Head::gone;
+    return context_.fuel <= 0 || source.is_reading() ? being_read() : Head::waits;
   }
-  if (!source.fetch(place)) return Head::waits;
+  if (!source.fetch(place)) return being_read();
   const CommitId clearance = place.lane().clearance(place);
   if (context_.journal.is_committed(clearance)) return Head::deliverable;
   context_.journal.await(commit_alarm_, clearance);
   consumer_awaits_commit_ = subscribers_.next() != nullptr;
-  return Head::waits;
+  return Head::comes;
 }
 
 Taken Queue::take(Place place, bool is_get, bool no_ack) {

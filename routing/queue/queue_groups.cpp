@@ -26,7 +26,8 @@ Place Queue::next_among_groups() {
     Head head = examine(source, place);
     if (head == Head::deliverable && free == nullptr) head = sort_by_group(place);
     if (head == Head::deliverable) return place;
-    if (head == Head::waits && free != nullptr) return {};
+    // Only a long wait lets the groups of a lower priority pass.
+    if (head == Head::comes || (head == Head::waits && free != nullptr)) return {};
     line_waits = line_waits || head == Head::waits;
   }
 }
@@ -40,7 +41,8 @@ Queue::Head Queue::sort_by_group(Place place) {
     wait_at_group_limit(place.lane().id());
     return Head::waits;
   }
-  if (!has_fuel() || !has_room_to_move(ready_)) return Head::waits;
+  if (!has_fuel()) return Head::comes;
+  if (!has_room_to_move(ready_)) return Head::waits;
   block(place, *id);
   return Head::gone;
 }
@@ -80,8 +82,8 @@ Place Queue::next_past_limit() {
     if (lane.ready() == 0 || groups_->is_stalled(id)) continue;
     const Place place = ready_.head_of(lane);
     const Head head = examine(ready_, place);
-    // That has ended the stalls, and woken the queue.
-    if (head == Head::gone) break;
+    // Either wakes the queue again, and the first has ended the stalls.
+    if (head == Head::gone || head == Head::comes) break;
     if (head == Head::waits) continue;
     if (groups_->is_leader(place.position()) || !group_in(place.slot())) return place;
     groups_->stall(id);

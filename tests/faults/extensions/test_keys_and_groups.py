@@ -30,6 +30,18 @@ def test_keys_and_groups_survive(rig, crash):
         expect_groups_midway(rig.channel, queue)
 
 
+def test_a_freed_group_does_not_pass_a_higher_priority_that_is_on_disk(rig, crash):
+    queue = rig.queue(GROUPED, {"x-max-priority": 5})
+    publish_grouped(rig.channel, queue, "a1 a2", priority=3, delivery_mode=2)
+    leader = get(rig.channel, queue)
+    assert rig.channel.basic_get(queue)[0] is None
+    rig.channel.basic_ack(leader.method.delivery_tag)
+    for label, priority in (b"low", 2), (b"high", 4), (b"highest", 5):
+        rig.store(queue, label, priority=priority)
+    rig.restart(crash)
+    assert labels_of(drain(rig.channel, queue)) == "highest high a2 low"
+
+
 def test_a_key_is_as_durable_as_its_message(rig, crash):
     classic, quorum, replaced = (rig.queue(DEDUPLICATING, kind) for kind in ({}, QUORUM, {}))
     for queue in classic, quorum, replaced:
