@@ -9,13 +9,18 @@ write_sample.py made the samples, each ended by kill -9, under a wall clock that
               the write-ahead log
     cluster   The same in three members, the second day's only in their commit logs
     overdue   Deadlines of 2020, and rejections that a full disk left undone
+    aged      Keys, streams and a tombstone of 2020
+    variants  Two generations of keys, and a group at a priority
     sweep, deletion, import, body    Killed in the middle of that
 """
 
+import base64
 import hashlib
+import json
 import shutil
 import subprocess
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -32,6 +37,8 @@ SAMPLES = {
     "node": "341c0e8e5a123f6ec5e44e0fedcde7302878c5ad47f66d872b04d021ccd50cfa",
     "cluster": "56d04a10c7a08c58fa72660c4f01963f47ecacc26bebcbf95f9b9491bfefb78c",
     "overdue": "b24ef4b6a5047772cc4c6b195d2e2238f6aedba3c2008cab6eefacd9b23db2f0",
+    "aged": "f81f7a8d00e89e7b5db3ec2889eaec690b45943f119ee663a6bbbf2b62e037d8",
+    "variants": "32412aaa09aa9787ec088337afb8640507f190f8fea56dc501266b2707c6fd2d",
     "sweep": "654e2d12fc7123f38766c8621204dfa7a973e105032234cad451dda287d27a77",
     "deletion": "5ae60535d54906567f060508bf6c126c017cbfabce7f1e443e8e2ae95c928571",
     "import": "53274737f493aa713126ac94373af1dc78e7f3df7df8824b75e681180fc42991",
@@ -40,6 +47,7 @@ SAMPLES = {
 DAY = 86_400_000
 FIRST_DAY = 7_258_118_400_000  # 2200-01-01, in milliseconds.
 SECOND_DAY = FIRST_DAY + DAY
+LONG_AGO = 1_577_836_800_000  # 2020-01-01
 PERSISTENT = {"delivery_mode": 2}
 EVERY_PROPERTY = (
     b"\xff\xfc\x0atext/plain\x05utf-8" + bytes.fromhex("""0000009b
@@ -468,8 +476,9 @@ def test_a_detached_member(make_broker):
     expect_everything(broker)
 
 
-def test_a_cluster(leveret_binary, broker_threads, tmp_path, request):
-    """Its etcd is new, so the members must elect from what their directories say."""
+@pytest.fixture
+def sample_cluster(leveret_binary, broker_threads, tmp_path, request):
+    """Its members are not started, and its etcd is new."""
     binary = (shutil.which("etcd", path=request.config.rootpath / "build/tools")
               or shutil.which("etcd"))
     assert binary, "etcd is missing: run scripts/test, or put it on PATH"
@@ -481,7 +490,29 @@ def test_a_cluster(leveret_binary, broker_threads, tmp_path, request):
     cluster.nodes = [cluster.make_node(name) for name in "abc"]
     for node in cluster.nodes:
         unpack("cluster", node.name, node.data_dir)
-    expect_everything(cluster.start().roles()[0])
+    return cluster
+
+
+def test_a_cluster_elects_from_its_directories_alone(sample_cluster):
+    expect_everything(sample_cluster.start().roles()[0])
+
+
+def test_a_cluster_goes_on_from_its_charter(sample_cluster):
+    ids = {"a": "92baa4bce084ef04dffa1ba2cdad70ca", "b": "676a8e1b20790e8b945b702e640ee4ea",
+           "c": "1698ba1bafc3be57bc493a16b4a7e86d"}
+    charter = {
+        "id": "GbL5qiqyyUQOxa0wwHw5", "epoch": 700, "leader": ids["a"],
+        "terms": {"size": 3, "secret_check": "1DzrcmpNF5guwsWXrg3WfSk7IT59e9vLhVJXfJD64Ss="},
+        "members": [{"id": ids[node.name], "name": node.name, "host": node.address,
+                     "port": node.settings["cluster-port"]} for node in sample_cluster.nodes],
+        "in_sync": [ids["a"], ids["c"]]}
+    sample_cluster.settings["cluster-secret-file"].write_text("a secret of the test's own\n")
+    sample_cluster.etcd.call("kv/put", {
+        "key": base64.b64encode(b"/leveret/leveret/charter").decode(),
+        "value": base64.b64encode(json.dumps(charter).encode()).decode()})
+    leader = sample_cluster.start().roles()[0]
+    assert leader.view()["epoch"] > 700
+    expect_everything(leader)
 
 
 @at_both_starts
@@ -501,6 +532,63 @@ def test_what_is_overdue_is_done(open_sample, restarted):
     assert dead == {("rejected", "rejected"): [b"%-30000d" % number for number in range(60)],
                     ("limited", "delivery_limit"): [b"limited"],
                     ("expiring", "expired"): [b"expiring"]}
+    client.close()
+
+
+@at_both_starts
+def test_stored_times_say_what_has_aged(open_sample, restarted):
+    broker = open_sample("aged", restarted)
+    api, client = Api(broker.http_url), Client(broker)
+    least_age = int(time.time()) - LONG_AGO // 1000
+    age = api.get("queues/%2F/plain")["oldest_message_age_seconds"]
+    assert least_age <= age <= time.time() - LONG_AGO // 1000 + 1
+    assert bodies(client.take("plain")) == [b"old", b"last"]
+    client.put("once", b"new again", message_id="old")
+    assert bodies(client.take("once")) == [b"old", b"new again"]
+    api.wait_for("queues/%2F/short", {"messages": 0, "first_offset": 1, "next_offset": 1})
+    api.wait_for("queues/%2F/table", {"messages": 1, "next_offset": 3})
+    for stream in "long", "table":
+        assert browse(api, stream, "offset", "payload", "enqueued_at") == [(0, "old", LONG_AGO)]
+    client.close()
+
+
+@at_both_starts
+def test_both_generations_of_keys_and_a_groups_priority(open_sample, restarted):
+    broker = open_sample("variants", restarted)
+    api, client = Api(broker.http_url), Client(broker)
+    for key in "first", "2200-01-02", "2200-01-03", "new":
+        client.put("once", b"again", message_id=key)
+    assert bodies(client.take("once")) == [b"first", b"2200-01-02", b"2200-01-03", b"again"]
+    # g2 is blocked at priority 3, by g1 in its backoff.
+    release(api, "groups", "retrying", "once")
+    assert bodies(client.take("groups") + client.take("once")) == [b"at 4", b"g2", b"at 2", b"g1"]
+    client.close()
+
+
+@pytest.mark.parametrize("arguments, message_for, expected", [
+    ({}, lambda n: {"key": f"key-{n}"}, "ccccbbaabcccbcabbcbcccac"),
+    ({"hash-header": "h"}, lambda n: {"headers": {"h": f"key-{n}"}}, "cccacccbbabbbacbbbbbcccc"),
+    ({"hash-header": "h"}, lambda n: {"headers": {"h": n}}, "bcacbbacbabcccacacccabcc"),
+    ({"hash-header": "h"}, lambda n: {"headers": {"h": [n, {"b": True, "a": None}]}},
+     "ccbbccaabccccbccccaabcab"),
+    ({"hash-property": "message_id"}, lambda n: {"message_id": f"key-{n}"},
+     "ccccbbaabcccbcabbcbcccac"),
+    ({"hash-property": "correlation_id"}, lambda n: {"correlation_id": f"id-{n}"},
+     "cccbbccbacabbbcccccbaccc"),
+    ({"hash-property": "timestamp"}, lambda n: {"timestamp": n},
+     "ccacacabccacccbbcbcbbbbb"),
+], ids=["routing key", "text", "integer", "array", "message_id", "correlation_id", "timestamp"])
+def test_a_hashed_key_stays_with_its_queue(open_sample, arguments, message_for, expected):
+    """Otherwise an upgrade would part a key's new messages from its stored ones."""
+    client = Client(open_sample("import"))
+    client.call(spec.Exchange.Declare(0, "hash", "x-consistent-hash", arguments=arguments))
+    for weight, queue in enumerate("abc", 1):
+        client.call(spec.Queue.Declare(queue=queue))
+        client.call(spec.Queue.Bind(0, queue, "hash", str(weight)))
+    for number in range(24):
+        client.put(**{"key": "", **message_for(number)}, body=b"%d" % number, exchange="hash")
+    queues = {int(body): queue for queue in "abc" for body in bodies(client.take(queue))}
+    assert "".join(queues[number] for number in range(24)) == expected
     client.close()
 
 
@@ -562,7 +650,7 @@ def test_an_unfinished_import_is_finished(open_sample):
     assert Api(broker.http_url).get("queues") == []
 
 
-def test_an_unfinished_body_is_dropped(open_sample):
+def test_an_unfinished_body_harms_no_other(open_sample):
     """The kill has also torn the end of the write-ahead log."""
     broker = open_sample("body")
     client = Client(broker)

@@ -7,7 +7,8 @@ named after the broker's format, and none is ever replaced. For a new format, ad
 and to WANTED, and write a new test beside the old one.
 
 The brokers' wall clock stands still, so that a test can name each stored time. Deadlines are
-either after the year 2200 or long past.
+either after the year 2200 or long past. No sample has `received/`, which holds the files of a
+`store/` under another name.
 """
 
 import base64
@@ -39,7 +40,8 @@ Table = dict[str, Any]
 BUILD = Path(__file__).resolve().parents[2] / "build"
 MIB = 1 << 20
 DAY_MS = 86_400_000
-FIRST_DAY, SECOND_DAY, LONG_AGO = "2200-01-01", "2200-01-02", "2020-01-01"
+FIRST_DAY, SECOND_DAY, THIRD_DAY = "2200-01-01", "2200-01-02", "2200-01-03"
+LONG_AGO = "2020-01-01"
 STREAM: Table = {"x-queue-type": "stream"}
 TO_DEAD: Table = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}
 DEDUPLICATING: Table = {"x-message-deduplication": True, "x-cache-ttl": 30 * DAY_MS}
@@ -47,6 +49,7 @@ DEDUPLICATING: Table = {"x-message-deduplication": True, "x-cache-ttl": 30 * DAY
 BACKOFF: Table = {"x-delayed-retry-min": 7 * DAY_MS, "x-delayed-retry-type": "returned"}
 
 WANTED = {
+    "two generations", "group with a priority",
     *(f"key {tag}" for tag in "ABCEGIKLNPQRSTUbcdiklnr"), "chunk state",
     *(f"record {kind}" for kind in "vuptoOlg"),
     *(f"record i {name}" for name in ("last-host-id", "deletion", "import")),
@@ -398,6 +401,45 @@ def write_overdue(broker: Broker) -> None:
     broker.kill()
 
 
+def write_aged(broker: Broker) -> None:
+    """Keys and messages whose stored times say that they are to go, beside some that stay."""
+    client = Client(broker)
+    compacted: Table = {**STREAM, "x-stream-compaction-key": "key"}
+    queues: dict[str, Table] = {
+        "plain": {}, "once": DEDUPLICATING, "short": {**STREAM, "x-max-age": "1D"},
+        "long": {**STREAM, "x-max-age": "500Y"},
+        "table": {**compacted, "x-stream-tombstone-ttl": DAY_MS}}
+    for queue, arguments in queues.items():
+        client.declare(queue, arguments)
+        client.put(queue, b"old", message_id="old", headers={"key": "kept"})
+    client.put("table", b"deleted", headers={"key": "gone"})
+    client.put("table", b"", headers={"key": "gone"})
+    Api(broker.http_url).wait_for("queues/%2F/table", {"compacted_offset": 3, "messages": 2})
+    client.put("plain", b"last")
+    broker.kill()
+
+
+def write_variants(broker: Broker) -> None:
+    """Two generations of keys, and a group's blocked messages at a priority."""
+    client = Client(broker)
+    client.declare("once", {**DEDUPLICATING, "x-cache-ttl": DAY_MS * 3 // 2})
+    client.declare("groups", {"x-message-groups": True, "x-max-priority": 5, **BACKOFF})
+    client.put("once", b"first", message_id="first")
+    for day in SECOND_DAY, THIRD_DAY:
+        set_day(broker, day).restart()
+        client = Client(broker)
+        client.put("once", day.encode(), message_id=day)
+    for label in "g1", "g2":
+        client.put("groups", label.encode(), priority=3, headers={"x-group-id": "g"})
+    failed = client.hold("groups")
+    client.send(spec.Basic.Get(queue="groups"))
+    client.expect(spec.Basic.GetEmpty)
+    client.settle(spec.Basic.Nack(failed))
+    for priority in 2, 4:
+        client.put("groups", b"at %d" % priority, priority=priority)
+    broker.kill()
+
+
 @contextlib.contextmanager
 def single_node(binary: Path, day: str) -> Iterator[Broker]:
     with tempfile.TemporaryDirectory() as folder, \
@@ -482,6 +524,9 @@ def features_of_chunk(value: bytes) -> Iterator[str]:
 
 
 def features_of(key: bytes, value: bytes) -> Iterator[str]:
+    def number_at(start: int) -> int:
+        return int.from_bytes(value[start:start + 8], "big")
+
     tag, lane = chr(key[0]), int.from_bytes(key[13:15], "big")
     yield f"key {tag}"
     if tag == "R":
@@ -506,8 +551,10 @@ def features_of(key: bytes, value: bytes) -> Iterator[str]:
         "group's lane": tag == "c" and lane >= 0x8000,
         "hole": tag == "L" and len(value) > 59,
         "group with a leader": tag == "G" and len(value) > 19,
+        "group with a priority": tag == "G" and value[18],
+        "two generations": tag == "K" and number_at(16) - number_at(8) == 2,
         "removed bits": tag == "i" and len(value) > 23,
-        "tombstones": tag == "T" and value[72:80] < value[80:88],
+        "tombstones": tag == "T" and number_at(72) < number_at(80),
         "second piece": tag == "b" and any(key[9:]),
         "shared body": tag == "n" and value[7] > 1}.items() if is_there)
 
@@ -537,6 +584,8 @@ def main(binary: Path, folder: Path) -> None:
             ("deletion", write_deletion, FIRST_DAY, {"record i deletion"}),
             ("import", write_import, FIRST_DAY, {"record i import"}),
             ("body", write_body, FIRST_DAY, {"key U"}),
+            ("aged", write_aged, LONG_AGO, {"tombstones"}),
+            ("variants", write_variants, FIRST_DAY, {"two generations", "group with a priority"}),
             ("overdue", write_overdue, LONG_AGO, {"doom 1", "doom 2", "doom 5"})]:
         for _ in range(10):
             with single_node(binary, day) as broker:
