@@ -37,6 +37,7 @@ struct FieldValue {
   // The value in words, for an error.
   std::string describe() const;
   // Bytes that are equal exactly when values are: integer width and key order do not count.
+  // Consistent-hash exchanges hash them, so a change would move users' keys to other queues.
   std::string comparable() const;
 };
 

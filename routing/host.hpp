@@ -24,12 +24,12 @@ struct Host {
   void catch_up() {
     send_on_dead_letters();
     // No client is throttled for what queues do by themselves.
-    TaskList* const relief = context.waiting_for_compaction;
+    TaskList* const relief = context.publisher_must_wait_in;
     for (; context.fuel > 0 && !context.queue_work.empty(); --context.fuel) {
       context.queue_work.run_first();
       send_on_dead_letters();
     }
-    context.waiting_for_compaction = relief;
+    context.publisher_must_wait_in = relief;
   }
   // Requires: no queue is at work.
   void send_on_dead_letters() {

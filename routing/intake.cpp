@@ -67,7 +67,7 @@ amqp::MaybeError note_extra_keys(amqp::Properties properties, amqp::FieldTable& 
 
 }  // namespace
 
-bool is_extension(const amqp::BasicPublish& method) {
+bool is_hold_extension(const amqp::BasicPublish& method) {
   return method.exchange.empty() && method.routing_key == "amq.leveret.extend";
 }
 
@@ -99,7 +99,7 @@ amqp::MaybeError draft_publish(const amqp::BasicPublish& method, const amqp::Con
   publish.mandatory = method.mandatory;
   publish.wants_direct_reply = properties.reply_to == direct_reply_queue;
   publish.impersonates = properties.user_id.value_or(user) != user;
-  publish.extends_hold = is_extension(method);
+  publish.extends_hold = is_hold_extension(method);
   draft.body = made.body;
   return {};
 }

@@ -15,7 +15,7 @@ struct PublishDraft {
 };
 
 // Whether it asks to hold a delivery for longer, and is no message.
-bool is_extension(const amqp::BasicPublish& method);
+bool is_hold_extension(const amqp::BasicPublish& method);
 
 // Checks a publish's properties, and reads from them all that routing needs. It touches no host,
 // so it runs on the connection's own thread. `user` is who has logged in.

@@ -8,6 +8,7 @@ inline constexpr const char* store = "store";
 inline constexpr const char* spill = "spill";
 inline constexpr const char* ballast = "ballast";
 inline constexpr const char* witness = "SYNCED";
+inline constexpr const char* default_backups = "backups";
 
 // A cluster member's: who it is, and checkpoints that it sends or receives.
 inline constexpr const char* identity = "MEMBER";

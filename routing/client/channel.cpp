@@ -57,7 +57,7 @@ void Channel::run_parked() {
 }
 
 bool Channel::run_and_throttle(Command& command) {
-  TaskList*& relief = link_.context().waiting_for_compaction;
+  TaskList*& relief = link_.context().publisher_must_wait_in;
   relief = nullptr;
   const bool is_done = run(command);
   if (relief != nullptr) client_.throttle(*relief);

@@ -88,7 +88,7 @@ struct Context {
   std::size_t unreadable_queues = 0;
   TaskList waiting_for_budget;
   // Set by a publish to a stream whose compaction has fallen behind: where its client is to wait.
-  TaskList* waiting_for_compaction = nullptr;
+  TaskList* publisher_must_wait_in = nullptr;
 
   // While an import runs, methods that would change the topology wait here.
   bool frozen = false;

@@ -58,7 +58,7 @@ bool Stream::slows_publishers() const {
 
 void Stream::append(amqp::MessageRef&& message) {
   log_.append(std::move(message));
-  if (slows_publishers()) context_.waiting_for_compaction = &publishers_;
+  if (slows_publishers()) context_.publisher_must_wait_in = &publishers_;
 }
 
 void Stream::accept(Page&& page) {
@@ -67,7 +67,7 @@ void Stream::accept(Page&& page) {
 }
 
 void Stream::erase() {
-  if (context_.waiting_for_compaction == &publishers_) context_.waiting_for_compaction = nullptr;
+  if (context_.publisher_must_wait_in == &publishers_) context_.publisher_must_wait_in = nullptr;
   context_.client_work.take_all_from(publishers_);
   upkeep_.reset();
   context_.cursor_count -= cursors_.size();

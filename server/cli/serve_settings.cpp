@@ -10,6 +10,7 @@
 #include "server/cli/setting_sources.hpp"
 #include "server/cli/values.hpp"
 #include "server/runtime/machine.hpp"
+#include "storage/layout.hpp"
 
 namespace server::cli {
 namespace {
@@ -75,8 +76,9 @@ constexpr auto serve_settings =
             {"backup-dir", "DIR", "",
              "Where backups are made, if not in backups/ of the data directory",
              [](Settings& s, Text text) {
-               s.backup_directory =
-                   text.empty() ? s.data_directory + "/backups" : std::string{text};
+               s.backup_directory = text.empty()
+                                        ? s.data_directory + "/" + storage::layout::default_backups
+                                        : std::string{text};
              }},
             {"bind", "ADDR", "127.0.0.1", "The IP address to listen on",
              [](Settings& s, Text text) { s.bind_address = parse_address(text); }},

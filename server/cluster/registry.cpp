@@ -5,6 +5,7 @@
 
 namespace server::cluster {
 
+// These names, and those of Member, are stored in etcd and outlast an upgrade: see docs/storage.md.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Terms, size, secret_check)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Charter, id, terms, epoch, leader, members, in_sync)
 

@@ -136,7 +136,7 @@ std::optional<Violation> CommandParser::on_header(std::string_view payload,
     routing::Allowance::Claim claim{headroom_.allowances->bodies};
     // Held up, it would hold up the acks behind it, and the worker's deliveries would all lapse.
     const bool needs_no_room =
-        routing::is_extension(method) && header.body_size < amqp::large_body_size;
+        routing::is_hold_extension(method) && header.body_size < amqp::large_body_size;
     if (!needs_no_room && !find_room(header.body_size, claim)) return {};
     failure = routing::draft_publish(method, header, user_, current_.draft);
     if (!failure && claim.bytes() > 0) attach(std::move(claim), *current_.draft.publish.message);
