@@ -52,6 +52,7 @@ add_library(server STATIC
   connection/handshake.cpp
   connection/outbox.cpp
   connection/protocol.cpp
+  connection/write_buffer.cpp
   console_files.cpp
   http/message.cpp
   http/multipart.cpp
@@ -115,7 +116,8 @@ add_library(server STATIC
   serve.cpp
   service_manager.cpp
   text.cpp)
-set(hot_path connection/command_parser.cpp connection/outbox.cpp connection/protocol.cpp)
+set(hot_path connection/command_parser.cpp connection/outbox.cpp connection/protocol.cpp
+  connection/write_buffer.cpp)
 join_sources(server APART ${hot_path} cluster/etcd.cpp console_files.cpp identity.cpp)
 set_source_files_properties(${hot_path} PROPERTIES COMPILE_OPTIONS "${HOT_PATH_OPTIONS}")
 set_source_files_properties(identity.cpp PROPERTIES

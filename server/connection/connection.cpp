@@ -170,40 +170,48 @@ void Connection::read() {
 
 void Connection::write() {
   if (!unsent_.empty()) {
-    if (!write_some(unsent_)) return;
+    const std::string_view rest = unsent_.view().substr(sent_);
+    const auto size = stream_.write(rest);
+    sent_ += size.value_or(0);
+    if (!note_written(size, rest.size())) return;
     unsent_ = {};
+    sent_ = 0;
   }
-  amqp::Writer& buffer = loop_.write_buffer();
   for (int writes = 0; protocol_.has_output() || owes_heartbeat_; ++writes) {
     if (writes == writes_per_turn) {
       await_writable();
       return;
     }
-    buffer.clear();
-    sent_ = 0;
-    if (std::exchange(owes_heartbeat_, false)) {
-      amqp::write_frame(buffer, {amqp::FrameType::heartbeat, 0, {}});
-    }
-    protocol_.fill(buffer, loop_.headroom().buffers_are_short() ? 4 * small_step : write_size);
-    if (!write_some(buffer)) {
-      unsent_.bytes(buffer.view().substr(std::exchange(sent_, 0)));
-      return;
-    }
+    if (!write_more()) return;
   }
 }
 
-// True if the buffer has all been sent.
-bool Connection::write_some(const amqp::Writer& buffer) {
-  const auto size = stream_.write(buffer.view().substr(sent_));
+// True if the socket has taken all.
+bool Connection::write_more() {
+  WriteBuffer& buffer = loop_.write_buffer();
+  // Under TLS each piece would be a record and a system call of its own.
+  buffer.lend_bodies(stream_.tls() == nullptr);
+  if (std::exchange(owes_heartbeat_, false)) {
+    amqp::write_frame(buffer.frames(), {amqp::FrameType::heartbeat, 0, {}});
+  }
+  protocol_.fill(buffer, loop_.headroom().buffers_are_short() ? 4 * small_step : write_size);
+  const std::size_t offered = buffer.size();
+  const auto size = stream_.write(buffer.pieces());
+  if (size && *size < offered) buffer.copy_rest(*size, unsent_);
+  buffer.clear();
+  return note_written(size, offered);
+}
+
+// True if that was all. If not, it waits or closes.
+bool Connection::note_written(std::optional<std::size_t> size, std::size_t offered) {
   if (!size) {
     close();
     return false;
   }
-  sent_ += *size;
   protocol_.count_sent(*size);
   sending_.note_moved(*size);
   wrote_since_tick_ = wrote_since_tick_ || *size > 0;
-  if (sent_ == buffer.size()) return true;
+  if (*size == offered) return true;
   await_writable();
   return false;
 }

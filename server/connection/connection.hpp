@@ -41,7 +41,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void await_readable();
   void read();
   void write();
-  bool write_some(const amqp::Writer& buffer);
+  bool write_more();
+  bool note_written(std::optional<std::size_t> size, std::size_t offered);
   void await_writable();
 
   void hold();
@@ -63,8 +64,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool awaits_room_ = false;
   bool awaits_frame_room_ = false;
   bool has_waited_a_round_ = false;
-  amqp::Writer unsent_;  // Has a buffer only while the socket is full.
-  std::size_t sent_ = 0;
+  amqp::Writer unsent_;   // Has a buffer only while the socket is full.
+  std::size_t sent_ = 0;  // Of that.
   routing::Allowance::Claim buffers_;
   routing::Allowance::Claim frame_;
   StallWatch sending_;

@@ -33,7 +33,7 @@ void Outbox::add_method(std::string payload) {
   add(std::move(output));
 }
 
-void Outbox::fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max) {
+void Outbox::fill(WriteBuffer& out, std::size_t limit, std::uint32_t frame_max) {
   while (!outputs_.empty()) {
     routing::Output& output = outputs_.front().output;
     if (body_left_.empty() && next_effect_ == output.effects.size()) {
@@ -45,9 +45,10 @@ void Outbox::fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max)
     } else if (out.size() >= limit) {
       return;
     } else if (!body_left_.empty()) {
-      body_left_ = amqp::write_body_frame(out, channel_, body_left_, frame_max);
+      body_left_ = out.add_body_frame(channel_, message_, body_left_, frame_max);
     } else {
-      std::visit([&](auto& effect) { begin(out, output, effect); }, output.effects[next_effect_++]);
+      std::visit([&](auto& effect) { begin(out.frames(), output, effect); },
+                 output.effects[next_effect_++]);
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "amqp/wire.hpp"
 #include "routing/effects.hpp"
 #include "server/connection/headroom.hpp"
+#include "server/connection/write_buffer.hpp"
 
 namespace server {
 
@@ -19,7 +20,7 @@ class Outbox {
   bool empty() const { return outputs_.empty(); }
 
   // Encodes frames until `out` holds `limit` bytes or more, or nothing is left.
-  void fill(amqp::Writer& out, std::size_t limit, std::uint32_t frame_max);
+  void fill(WriteBuffer& out, std::size_t limit, std::uint32_t frame_max);
 
   Holding holding() const { return holding_; }
   // How much waits that no window in the host bounds: a client can ask for replies without end.

@@ -231,8 +231,8 @@ routing::Input Protocol::hand_over_input() {
   return std::exchange(input_, {.connection = input_.connection});
 }
 
-void Protocol::fill(amqp::Writer& out, std::size_t limit) {
-  if (std::exchange(refuses_header_, false)) out.bytes(amqp::protocol_header);
+void Protocol::fill(WriteBuffer& out, std::size_t limit) {
+  if (std::exchange(refuses_header_, false)) out.frames().bytes(amqp::protocol_header);
   const std::size_t frame_max = std::max<std::size_t>(limit, amqp::smallest_frame_max);
   outbox_.fill(out, limit,
                static_cast<std::uint32_t>(

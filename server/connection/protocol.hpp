@@ -46,7 +46,7 @@ class Protocol {
   // Requires: an input has been taken.
   HostRunner& host() const { return *handshake_.host(); }
   // Encodes what waits for the client, until `out` holds about `limit` bytes.
-  void fill(amqp::Writer& out, std::size_t limit);
+  void fill(WriteBuffer& out, std::size_t limit);
   bool has_output() const { return !outbox_.empty() || refuses_header_; }
   const CommandParser::Stop& stop() const { return parser_.stop(); }
   bool has_stopped() const { return stop().cause != Shortage::none; }

@@ -4,6 +4,15 @@
 #include <openssl/ssl.h>
 
 namespace server {
+namespace {
+
+std::optional<std::size_t> write_plain(asio::ip::tcp::socket& socket, const auto& buffers) {
+  std::error_code failure;
+  const std::size_t size = socket.write_some(buffers, failure);
+  return failure && failure != asio::error::would_block ? std::nullopt : std::optional{size};
+}
+
+}  // namespace
 
 void Stream::start_tls(const TlsContext& context, ClientCertificate wanted) {
   tls_ = context.open_session(socket_.native_handle(), wanted);
@@ -33,9 +42,16 @@ std::optional<std::size_t> Stream::read(std::span<char> buffer) {
 
 std::optional<std::size_t> Stream::write(std::string_view bytes) {
   if (tls_) return write_records(bytes);
-  std::error_code failure;
-  const std::size_t size = socket_.write_some(asio::buffer(bytes), failure);
-  return failure && failure != asio::error::would_block ? std::nullopt : std::optional{size};
+  return write_plain(socket_, asio::buffer(bytes));
+}
+
+std::optional<std::size_t> Stream::write(std::span<const std::string_view> pieces) {
+  if (pieces.size() == 1) return write(pieces.front());
+  CHECK_INVARIANT(!tls_);
+  std::vector<asio::const_buffer> buffers;
+  buffers.reserve(pieces.size());
+  for (const std::string_view piece : pieces) buffers.emplace_back(piece.data(), piece.size());
+  return write_plain(socket_, buffers);
 }
 
 // Only whole records, since a rest that OpenSSL kept would not make the socket readable.

@@ -30,6 +30,8 @@ class Stream {
   std::optional<std::size_t> read(std::span<char> buffer);
   // What was not taken must be offered again, first and whole.
   std::optional<std::size_t> write(std::string_view bytes);
+  // The same for bytes that lie in several places. Requires: under TLS there is one piece.
+  std::optional<std::size_t> write(std::span<const std::string_view> pieces);
 
   template <typename Handler>
   void wait(asio::socket_base::wait_type what, Handler&& handler) {

@@ -15,6 +15,7 @@
 #include "amqp/wire.hpp"
 #include "routing/effects.hpp"
 #include "server/connection/stall_watch.hpp"
+#include "server/connection/write_buffer.hpp"
 
 namespace server {
 
@@ -66,7 +67,7 @@ class EventLoop {
 
   // Lent to one connection at a time, so that idle ones need none of their own.
   std::span<char> read_buffer() { return {read_buffer_.data(), read_buffer_.size()}; }
-  amqp::Writer& write_buffer() { return write_buffer_; }
+  WriteBuffer& write_buffer() { return write_buffer_; }
 
  private:
   using Waiting = std::multimap<std::size_t, routing::ConnectionId>;
@@ -86,7 +87,7 @@ class EventLoop {
   asio::steady_timer room_timer_{io_};
   bool room_timer_is_set_ = false;
   amqp::Writer read_buffer_;
-  amqp::Writer write_buffer_;
+  WriteBuffer write_buffer_;
   std::thread thread_;
 };
 

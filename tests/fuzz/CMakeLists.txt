@@ -38,6 +38,7 @@ set(fuzzed
   server/connection/handshake.cpp
   server/connection/outbox.cpp
   server/connection/protocol.cpp
+  server/connection/write_buffer.cpp
   server/identity.cpp
   server/json.cpp
   server/log.cpp

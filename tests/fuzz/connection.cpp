@@ -197,10 +197,10 @@ class Broker {
 
   void write_to(Client& one) {
     while (one.has_socket && one.reads && one.protocol.has_output()) {
-      amqp::Writer out;
+      server::WriteBuffer out;
       one.protocol.fill(out, cuts_reads_ ? 1 : amqp::smallest_frame_max);
-      one.replies.take(out.view());
-      transcript_ += out.view();
+      one.replies.take(out.frames().view());
+      transcript_ += out.frames().view();
     }
   }
 

@@ -1,6 +1,7 @@
 """Well-formed frames of every size, however the network cuts them up."""
 
 import random
+import socket
 
 import pytest
 from pika import spec
@@ -25,6 +26,19 @@ def test_a_body_over_16_mib_is_accepted(raw, queue):
     body = random.Random(1).randbytes(16 * 2**20 + 1)
     raw.publish_confirmed(queue, [(body, wire.NO_PROPERTIES)])
     assert raw.get(queue).body == body
+
+
+@pytest.mark.parametrize("frame_max", [SMALL_FRAME_MAX, 16_392, wire.FRAME_MAX])
+def test_a_mix_of_bodies_arrives_intact_through_a_full_socket(raw, raw_socket, queue, frame_max):
+    draw = random.Random(frame_max)
+    bodies = [draw.randbytes(draw.choice([0, 9, 16_383, 16_384, 40_000, FULL_PAYLOAD + 1, 400_000]))
+              for _ in range(200)]
+    raw.publish_confirmed(queue, [(body, wire.NO_PROPERTIES) for body in bodies])
+    reader = raw_socket().open(frame_max=frame_max)
+    # The broker's writes then end short, at all kinds of places in a frame.
+    reader.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 128 * 1024)
+    reader.consume(queue, no_ack=True)
+    assert all(reader.read_delivery().body == body for body in bodies)
 
 
 def test_bodies_go_out_in_frames_of_the_readers_own_size(raw_socket, channel, queue):
