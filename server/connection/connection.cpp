@@ -9,11 +9,12 @@ namespace {
 using Phase = Protocol::Phase;
 using namespace std::chrono_literals;
 
-constexpr std::size_t write_size = 256 * routing::kib;
+// One write takes the deliveries that one read has brought.
+constexpr std::size_t write_size = 512 * routing::kib;
 // Of a read or a write whose rest may have to be kept, while there is little room for that.
 constexpr std::size_t small_step = 4 * routing::kib;
 // Of writes to one connection, before the others have their turn.
-constexpr int writes_per_turn = 4;
+constexpr int writes_per_turn = 2;
 constexpr auto handshake_timeout = 10s;
 // For a closing client to take more of our bytes, or to answer.
 constexpr auto closing_timeout = 5s;

@@ -7,8 +7,8 @@
 namespace server {
 namespace {
 
-// It also keeps a write's pieces within what one system call takes.
-constexpr std::size_t shortest_loan = 16384;
+// It also keeps a write's pieces within the 64 that Asio passes to one system call.
+constexpr std::size_t shortest_loan = 24576;
 
 }  // namespace
 

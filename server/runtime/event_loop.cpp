@@ -7,8 +7,9 @@
 namespace server {
 namespace {
 
-// The most that one connection is read before the others have their turn.
-constexpr std::size_t read_size = 256 * routing::kib;
+// The most that one connection is read before the others have their turn. Beyond a consumer's
+// delivery window, the rest of a read would have to queue.
+constexpr std::size_t read_size = 448 * routing::kib;
 
 }  // namespace
 

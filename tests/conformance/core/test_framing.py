@@ -28,10 +28,10 @@ def test_a_body_over_16_mib_is_accepted(raw, queue):
     assert raw.get(queue).body == body
 
 
-@pytest.mark.parametrize("frame_max", [SMALL_FRAME_MAX, 16_392, wire.FRAME_MAX])
+@pytest.mark.parametrize("frame_max", [SMALL_FRAME_MAX, 24_584, wire.FRAME_MAX])
 def test_a_mix_of_bodies_arrives_intact_through_a_full_socket(raw, raw_socket, queue, frame_max):
     draw = random.Random(frame_max)
-    bodies = [draw.randbytes(draw.choice([0, 9, 16_383, 16_384, 40_000, FULL_PAYLOAD + 1, 400_000]))
+    bodies = [draw.randbytes(draw.choice([0, 9, 24_575, 24_576, 40_000, FULL_PAYLOAD + 1, 400_000]))
               for _ in range(200)]
     raw.publish_confirmed(queue, [(body, wire.NO_PROPERTIES) for body in bodies])
     reader = raw_socket().open(frame_max=frame_max)
