@@ -58,13 +58,16 @@ def test_a_name_may_have_any_characters(make_tenant, tenant):
     assert [queue["name"] for queue in odd.api.get(odd.route("queues"))] == ["jobs"]
 
 
-def test_deleting_one_closes_its_connections_only_and_frees_its_name(tenant, channel, make_tenant):
+def test_deleting_one_closes_its_connections_only_and_frees_its_name(tenant, channel, make_tenant,
+                                                                     broker_threads):
     bystander = make_tenant().channel()
     channel.queue_declare("jobs", durable=True)
     publish(channel, "jobs", b"lost", delivery_mode=2)
     tenant.set_policy({"max-length": 5})
     tenant.api.delete(tenant.route("vhosts"))
-    expect_forced_close(channel.connection, f"vhost '{tenant.name}' is deleted")
+    # With --broker-url it may be RabbitMQ, which now and then says "down".
+    state = "deleted" if broker_threads else "d..."
+    expect_forced_close(channel.connection, f"vhost '{tenant.name}' is {state}")
     round_trip(bystander)
     tenant.api.put(tenant.route("vhosts"))
     assert not queue_exists(tenant.connect(), "jobs")
