@@ -50,7 +50,7 @@ std::vector<Stage>::const_iterator stage_of(const Copy& copy, const Found::Messa
             : has_next && next->since <= command;
     const bool is_waiting = routing::shelf_of(stage->lane) == routing::Shelf::waiting;
     if (stage->lane == stored.lane && stage->since <= command + 1 && !has_ended &&
-        stage->enqueued_at == stored.enqueued_at &&
+        stage->enqueued_at == stored.enqueued_at && stage->returns <= stored.returns &&
         (is_waiting ? stage->due == stored.expires_at && stage->returns == stored.returns
                     : !has_next || stored.returns <
                                        next->returns +
