@@ -153,7 +153,8 @@ def test_a_client_that_reads_no_replies_is_not_read(start_broker, open_raw):
     sent = len(returned) * 400 + offer(client, returned * 4000)
     open_raw(broker).round_trip()
     held = sent - unread_by_broker(client.socket) - unread_by_client(client.socket)
-    assert held < 5 * MIB < sent
+    # The limit, and what was under way: 512 KiB of input, a read of 448 and a write of 512.
+    assert held < 5.5 * MIB < sent
     assert client.expect(spec.Basic.Return).reply_code == 312
 
 
