@@ -53,7 +53,7 @@ Inputs seeds_of_peers() {
   };
   return {said({Hello{3, {2, 9}, {{1, 1, 4}, {2, 5, 11}}}, Ack{11, 1, 4096}}),
           said({Start{3, 9}, Entry{"record"}, Beat{1, 10}}),
-          said({Start{3}, Piece{"CURRENT", "bytes"}, Piece{}}), said({Refusal{"reason"}})};
+          said({Start{3}, Piece{"CURRENT", "bytes"}, Piece{}}), said({cluster::Refusal{"reason"}})};
 }
 
 }  // namespace
